@@ -1,0 +1,239 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"net/netip"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/firelay-project/firelay/internal/yamltext"
+)
+
+// decoder fills Go values from YAML nodes. Unlike the library's, it goes on
+// after a fault, keeps positions, and reads a scalar by the type that is wanted,
+// so that 1.10 or "no" stay the text that was typed.
+type decoder struct{ *report }
+
+func (d decoder) fail(n *yaml.Node, field, format string, args ...any) {
+	d.add(Problem{Position: Position{d.file, n.Line, n.Column}, Field: field, Message: fmt.Sprintf(format, args...)})
+	d.failed[field] = true
+}
+
+func (d decoder) decode(n *yaml.Node, v reflect.Value, field string) {
+	n = yamltext.Resolve(n)
+	if n.Tag == "!!null" {
+		return
+	}
+	d.positions[field] = Position{d.file, n.Line, n.Column}
+	_, readsText := v.Addr().Interface().(encoding.TextUnmarshaler)
+	switch t := v.Type(); {
+	case !strings.HasPrefix(n.Tag, "!!"):
+		d.fail(n, field, "YAML reads a leading \"!\" as a tag; put the value in quotes")
+	case t.Kind() == reflect.Pointer:
+		v.Set(reflect.New(t.Elem()))
+		setDefaults(v.Elem())
+		d.decode(n, v.Elem(), field)
+	case t.Kind() == reflect.Interface:
+		d.decodeFree(n, v, field)
+	case t.Kind() == reflect.Slice:
+		d.decodeList(n, v, field)
+	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Map:
+		d.decodeMap(n, v, field)
+	case n.Kind == yaml.MappingNode && len(keysOf(t)) > 0:
+		if readsText && t == reflect.TypeFor[Credential]() {
+			v.SetZero() // The user's source replaces the default one.
+		}
+		d.decodeStruct(n, v, field)
+	case t.Kind() == reflect.Map, len(keysOf(t)) > 0 && !readsText:
+		d.fail(n, field, "expected keys with values; write them as \"key: value\"")
+	case n.Kind != yaml.ScalarNode:
+		d.fail(n, field, "expected one value, not a list or keys; quote it if it holds \": \" or starts with a bracket")
+	default:
+		if err := setScalar(v, n.Value); err != nil {
+			d.fail(n, field, "%v", err)
+		}
+	}
+}
+
+func (d decoder) decodeList(n *yaml.Node, v reflect.Value, field string) {
+	items := n.Content
+	switch n.Kind {
+	case yaml.ScalarNode:
+		items = []*yaml.Node{n}
+	case yaml.MappingNode:
+		d.fail(n, field, "expected a list; start each entry with \"- \"")
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		if yamltext.Resolve(item).Tag == "!!null" {
+			d.fail(item, index(field, i), "the entry is empty; fill it in or remove it")
+		}
+		setDefaults(v.Index(i))
+		d.decode(item, v.Index(i), index(field, i))
+	}
+}
+
+func (d decoder) decodeMap(n *yaml.Node, v reflect.Value, field string) {
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, e := range d.entries(n, field) {
+		item, itemField := reflect.New(v.Type().Elem()).Elem(), join(field, e.name)
+		d.positions[itemField] = Position{d.file, e.key.Line, e.key.Column}
+		if yamltext.Resolve(e.value).Tag == "!!null" && item.Kind() != reflect.String && item.Kind() != reflect.Interface {
+			d.fail(e.key, itemField, "has no value; fill it in or remove it")
+		}
+		d.decode(e.value, item, itemField)
+		v.SetMapIndex(reflect.ValueOf(e.name), item)
+	}
+}
+
+func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, field string) {
+	keys := keysOf(v.Type())
+	meant := map[string]bool{}
+	for _, e := range d.entries(n, field) {
+		if k, ok := first(keys, func(k key) bool { return k.name == e.name }); ok {
+			d.decode(e.value, v.FieldByIndex(k.Index), join(field, e.name))
+			continue
+		}
+		if field == "" && strings.HasPrefix(e.name, "x-") { // A place for anchors.
+			continue
+		}
+		var known []string
+		for _, k := range keys {
+			known = append(known, k.name)
+		}
+		advice := Suggest(e.name, known)
+		meant[advice] = true
+		d.fail(e.key, join(field, e.name), "unknown key; %s", advice)
+	}
+	for _, k := range keys {
+		if keyField := join(field, k.name); k.required && !d.IsSet(keyField) {
+			if !meant[Suggest(k.name, []string{k.name})] { // A misspelling is reported once.
+				d.fail(n, keyField, "is required; add it. %s", k.Tag.Get("doc"))
+			}
+			d.failed[keyField] = true
+		}
+	}
+}
+
+// decodeFree reads a part of a component's own config, whose types YAML decides.
+func (d decoder) decodeFree(n *yaml.Node, v reflect.Value, field string) {
+	var value any
+	switch {
+	case n.Kind == yaml.MappingNode:
+		var settings Settings
+		d.decodeMap(n, reflect.ValueOf(&settings).Elem(), field)
+		value = settings
+	case n.Kind == yaml.SequenceNode:
+		var list []any
+		d.decodeList(n, reflect.ValueOf(&list).Elem(), field)
+		value = list
+	case n.Tag != "!!int" && n.Tag != "!!float" && n.Tag != "!!bool" || n.Decode(&value) != nil:
+		value = n.Value
+	}
+	if _, tooLarge := value.(uint64); tooLarge {
+		value = n.Value
+	}
+	v.Set(reflect.ValueOf(value))
+}
+
+type entry struct {
+	name       string
+	key, value *yaml.Node
+}
+
+// entries lists a mapping's own keys, then those that merge keys bring in.
+func (d decoder) entries(n *yaml.Node, field string) (list []entry) {
+	seen := map[string]*yaml.Node{}
+	var merged []*yaml.Node
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		k, value := yamltext.Resolve(n.Content[i]), n.Content[i+1]
+		name := strings.TrimSpace(k.Value)
+		switch {
+		case k.Tag == "!!merge" && yamltext.Resolve(value).Kind == yaml.SequenceNode:
+			merged = append(merged, yamltext.Resolve(value).Content...)
+		case k.Tag == "!!merge":
+			merged = append(merged, value)
+		case k.Kind != yaml.ScalarNode || name == "" || hasControl(name):
+			d.fail(k, field, "a key must be plain text on one line; quote a value that starts with \"{\"")
+		case seen[name] != nil:
+			d.add(Problem{
+				Position: Position{d.file, k.Line, k.Column}, Field: join(field, name),
+				Message: fmt.Sprintf("duplicate key, already set on line %d; keep one", seen[name].Line),
+			})
+		default:
+			seen[name] = k
+			list = append(list, entry{name, k, value})
+		}
+	}
+	for _, source := range merged {
+		if source = yamltext.Resolve(source); source.Kind != yaml.MappingNode {
+			d.fail(source, field, "\"<<\" merges keys; point it at an anchor that has keys")
+			continue
+		}
+		for _, e := range d.entries(source, field) {
+			if seen[e.name] == nil {
+				seen[e.name] = e.key
+				list = append(list, e)
+			}
+		}
+	}
+	return list
+}
+
+func setScalar(v reflect.Value, raw string) (err error) {
+	text := strings.TrimSpace(raw)
+	target := v.Addr().Interface()
+	switch target.(type) {
+	case *string, *Credential: // Free text is kept as it is.
+		text = raw
+	}
+	if hasControl(text) {
+		return errors.New("holds a line break or control character; keep the value on one line")
+	}
+	switch target := target.(type) {
+	case *string:
+		*target = text
+	case *bool:
+		*target, err = parseBool(text)
+	case *netip.Addr:
+		*target, err = parseAddr(text)
+	case *netip.Prefix:
+		*target, err = parsePrefix(text)
+	case encoding.TextUnmarshaler:
+		err = target.UnmarshalText([]byte(text))
+	default:
+		if options, ok := choices[v.Type()]; ok {
+			text, err = choose(text, options)
+			v.SetString(text)
+			return err
+		}
+		return setNumber(v, text)
+	}
+	return err
+}
+
+func setNumber(v reflect.Value, text string) error {
+	bits := v.Type().Bits()
+	if v.CanInt() {
+		bits = 31
+	}
+	number, err := strconv.ParseUint(text, 10, bits)
+	if err != nil {
+		return fmt.Errorf("%q is not a whole number; write one from 0 to %d", text, uint64(1)<<bits-1)
+	}
+	v.Set(reflect.ValueOf(number).Convert(v.Type()))
+	return nil
+}
+
+func join(field, name string) string {
+	if field == "" {
+		return name
+	}
+	return field + "." + name
+}

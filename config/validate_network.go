@@ -1,0 +1,249 @@
+package config
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// CalicoUsesEtcd reports whether Calico keeps its data in an etcd.
+func (c *Cluster) CalicoUsesEtcd() bool {
+	return c.Network.Plugin == PluginCalico && c.Network.Calico.Datastore == DatastoreEtcd
+}
+
+// NodeBlockBits is the prefix length of the block that Kubernetes gives each
+// node out of a pod range.
+func NodeBlockBits(podRange netip.Prefix) int {
+	if podRange.Addr().Is6() {
+		return max(64, min(podRange.Bits()+16, 120))
+	}
+	return 24
+}
+
+type namedRange struct {
+	field  string
+	prefix netip.Prefix
+}
+
+// clusterRanges lists the pod and service ranges.
+func (r *report) clusterRanges() (ranges []namedRange) {
+	for _, p := range r.Network.PodCIDR {
+		ranges = append(ranges, namedRange{"network.podCIDR", p})
+	}
+	for _, p := range r.Network.ServiceCIDR {
+		ranges = append(ranges, namedRange{"network.serviceCIDR", p})
+	}
+	return ranges
+}
+
+func (r *report) describe(n namedRange) string {
+	if r.IsSet(n.field) {
+		return n.field + " " + n.prefix.String()
+	}
+	return n.field + " " + n.prefix.String() + " (the default)"
+}
+
+func (r *report) validateNetwork() {
+	n := r.Network
+	for _, port := range []uint16{22, 179, 2379, 2380, APIPort, 10250} {
+		if n.NodePortRange.Contains(port) {
+			r.errorf("network.nodePortRange", "holds port %d, which nodes use themselves; choose a range without it", port)
+			break
+		}
+	}
+	if !n.Firewall {
+		r.refuse("without network.firewall: true", "network.firewallAllow")
+	} else if len(n.NodeCIDR) == 0 {
+		r.errorf("network.firewall", "needs to know the nodes' addresses; set network.nodeCIDR")
+	}
+	if n.Plugin == PluginCanal && n.IPv6() {
+		r.errorf("network.plugin", "Canal carries IPv4 only; use calico or flannel for IPv6")
+	}
+	if n.Plugin == PluginFlannel && n.IPv4() && n.PodCIDR[0].Addr().Is6() {
+		r.errorf("network.podCIDR", "dual-stack flannel finds its card by the IPv4 address; put the IPv4 ranges first")
+	}
+	ranges := r.clusterRanges()
+	if slices.ContainsFunc(ranges, func(n namedRange) bool { return !n.prefix.IsValid() }) {
+		return
+	}
+	if families(n.PodCIDR) != families(n.ServiceCIDR) {
+		r.errorf("network.serviceCIDR", "is %s and network.podCIDR is %s; give both the same IP families in the same order", families(n.ServiceCIDR), families(n.PodCIDR))
+	}
+	for field, list := range map[string]CIDRs{"network.podCIDR": n.PodCIDR, "network.serviceCIDR": n.ServiceCIDR} {
+		if len(list) == 0 || len(list) > 2 || len(list) == 2 && list[0].Addr().Is6() == list[1].Addr().Is6() {
+			r.errorf(field, "takes one range, or one for each IP family")
+		}
+	}
+	for _, p := range n.NodeCIDR {
+		ranges = append(ranges, namedRange{"network.nodeCIDR", p})
+	}
+	for i, a := range ranges {
+		for _, b := range ranges[:i] {
+			if a.field != b.field && a.prefix.Overlaps(b.prefix) {
+				r.errorf(a.field, "%s overlaps %s; change one of them", r.describe(a), r.describe(b))
+			}
+		}
+	}
+	for _, p := range n.ServiceCIDR {
+		if hostBits := p.Addr().BitLen() - p.Bits(); hostBits < 4 || hostBits > 20 {
+			r.errorf("network.serviceCIDR", "%s has the wrong size; use a prefix from /%d to /%d", p, p.Addr().BitLen()-20, p.Addr().BitLen()-4)
+		}
+	}
+	for _, p := range n.PodCIDR {
+		r.validatePodCapacity(p)
+	}
+}
+
+func families(list CIDRs) string {
+	var words []string
+	for _, p := range list {
+		words = append(words, family(p.Addr()))
+	}
+	return strings.Join(words, " and ")
+}
+
+func family(a netip.Addr) string {
+	if a.Is6() {
+		return "IPv6"
+	}
+	return "IPv4"
+}
+
+func (r *report) validatePodCapacity(podRange netip.Prefix) {
+	nodes := len(r.Nodes) - r.Count(RoleEtcd)
+	for _, pool := range r.Pools {
+		nodes += pool.MaxSize
+	}
+	blockBits := NodeBlockBits(podRange)
+	if r.Network.Plugin == PluginCalico { // Calico hands out blocks of 64 addresses itself.
+		blockBits = podRange.Addr().BitLen() - 6
+	}
+	if podRange.Addr().Is6() && podRange.Bits() < 48 {
+		r.errorf("network.podCIDR", "%s is too large for Kubernetes to divide; use a /48 or smaller", podRange)
+		return
+	}
+	blocks := 0
+	if spare := blockBits - podRange.Bits(); spare >= 0 {
+		blocks = 1 << min(spare, 30)
+	}
+	if nodes <= blocks {
+		return
+	}
+	problem := r.Errorf("network.podCIDR", "%d nodes need more than the %d blocks of /%d in %s; use a larger range",
+		nodes, blocks, blockBits, r.describe(namedRange{"network.podCIDR", podRange}))
+	// Calico lets nodes borrow addresses, and another plugin may not use the blocks at all.
+	problem.Warning = blocks > 0 && (r.Network.Plugin == PluginCalico || r.Network.Plugin == PluginNone)
+	r.add(problem)
+}
+
+var detectionMethod = regexp.MustCompile(`^(first-found|kubernetes-internal-ip|(can-reach|interface|skip-interface|cidr)=[\w.,:/*+?^|()\[\]-]+)$`)
+
+func (r *report) validateCalico() {
+	if r.Network.Plugin != PluginCalico {
+		r.refuse("with network.plugin: "+string(r.Network.Plugin), "network.calico")
+		return
+	}
+	const at = "network.calico."
+	c := r.Network.Calico
+	switch {
+	case c.Encapsulation == EncapsulationIPIP && !r.Network.IPv4():
+		r.errorf(at+"encapsulation", "IPIP carries IPv4 only; use vxlan or none")
+	case c.Encapsulation == EncapsulationNone && c.CrossSubnet:
+		r.refuse("without encapsulation", at+"crossSubnet")
+	case c.Encapsulation == EncapsulationVXLAN && len(c.BGPPeers) == 0:
+		r.refuse("with VXLAN and no bgpPeers, where BGP does not run", at+"asNumber")
+	}
+	for i, peer := range c.BGPPeers {
+		if peer.ASNumber == 0 {
+			r.errorf(index(at+"bgpPeers", i)+".asNumber", "0 is no AS number; give the router's")
+		}
+	}
+	if least := leastMTU(r.Network.IPv6()); c.MTU != 0 && c.MTU < least {
+		r.errorf(at+"mtu", "is too small; use at least %d", least)
+	}
+	if !detectionMethod.MatchString(c.AddressDetection) {
+		r.errorf(at+"addressDetection", "not a method; use kubernetes-internal-ip, first-found, can-reach=HOST, interface=REGEXP, skip-interface=REGEXP or cidr=RANGE")
+	}
+	if c.Datastore != DatastoreEtcd {
+		r.refuse("with the Kubernetes datastore", at+"etcdEndpoints")
+		return
+	}
+	if len(c.BGPPeers) > 0 {
+		r.errorf(at+"bgpPeers", "peers are created through the Kubernetes API, which the etcd datastore does not read; add them with calicoctl, or use datastore: kubernetes")
+	}
+	if r.IsSet(at + "etcdEndpoints") {
+		r.validateCalicoEtcd()
+	}
+}
+
+func (r *report) validateCalicoEtcd() {
+	const field = "network.calico.etcdEndpoints"
+	urls := r.Network.Calico.EtcdEndpoints
+	r.validateEtcdURLs(field, urls)
+	if r.PKI.CalicoCA == nil && r.PKI.Vault == nil {
+		r.errorf(field, "each node needs a certificate that this etcd trusts; give its CA as pki.calicoCA")
+	}
+	if external := r.Etcd.External; external != nil && slices.ContainsFunc(urls, func(u URL) bool { return slices.Contains(external.Endpoints, u) }) {
+		r.errorf(field, "this is Kubernetes' etcd, whose Secrets every worker could then read; give Calico its own")
+	}
+}
+
+func leastMTU(v6 bool) uint16 {
+	if v6 {
+		return 1280
+	}
+	return 576
+}
+
+func (r *report) validateDNS() {
+	if !r.DNS.CoreDNS {
+		r.refuse("without CoreDNS", "dns.upstreams")
+		if r.DNS.Autoscaler {
+			r.errorf("dns.autoscaler", "scales CoreDNS, which is off; remove one of the two settings")
+		}
+	}
+	for i, addr := range r.DNS.Upstreams {
+		if addr.IsLoopback() {
+			r.errorf(index("dns.upstreams", i), "in CoreDNS's pod this is CoreDNS itself; give a server's own address")
+		}
+	}
+}
+
+func (r *report) validateLink(n *Node, field string) {
+	l, at := n.Link, field+".link"
+	switch {
+	case l.IsZero():
+		return
+	case n.OS.Name == CloudInit:
+		r.errorf(at, "cloud-config cannot set up networking; use the platform's network-config, and remove link")
+	case l.Interface != "" && len(l.Bond) > 0:
+		r.errorf(at, "has both interface and bond; keep one")
+	case l.Interface == "" && len(l.Bond) == 0 && n.MAC.IsZero():
+		r.errorf(at, "does not say which card to set up; give link.interface, link.bond or the node's mac")
+	case l.BondMode != "" && len(l.Bond) == 0:
+		r.refuse("without bond", at+".bondMode")
+	case len(slices.Compact(slices.Sorted(slices.Values(l.Bond)))) != len(l.Bond):
+		r.errorf(at+".bond", "names a card twice; list each once")
+	case l.VLAN > 4094:
+		r.errorf(at+".vlan", "%d is no VLAN ID; use one from 1 to 4094", l.VLAN)
+	case l.MTU != 0 && l.MTU < leastMTU(r.Network.IPv6()):
+		r.errorf(at+".mtu", "is too small; use at least %d", leastMTU(r.Network.IPv6()))
+	case len(l.Subnet) == 0 && len(l.Gateway) > 0:
+		r.errorf(at+".gateway", "needs a static address; set link.subnet, or leave the gateway to DHCP")
+	case len(l.Subnet) > 0 && len(n.IP) == 0:
+		r.errorf(field+".ip", "link.subnet makes the address static; give the node an ip")
+	}
+	if len(l.Subnet) == 0 || slices.Contains(l.Subnet, netip.Prefix{}) {
+		return
+	}
+	for _, addr := range n.IP {
+		subnet, ok := l.Subnet.Around(addr)
+		if !ok && addr.IsValid() {
+			r.errorf(field+".ip", "%s is outside link.subnet; correct it, or give this node its own link.subnet", addr)
+		}
+		if gateway, has := l.Gateway.Family(addr.Is6()); ok && has && (gateway == addr || !subnet.Contains(gateway) && !gateway.IsLinkLocalUnicast()) {
+			r.errorf(at+".gateway", "%s is not another machine in %s; give this node's router", gateway, subnet)
+		}
+	}
+}

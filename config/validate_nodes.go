@@ -1,0 +1,176 @@
+package config
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func (r *report) validateMachines() {
+	allRolesRead := !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Role == "" })
+	if r.Count(RoleMaster) == 0 && allRolesRead {
+		r.errorf("nodes", "there is no master; add a node with \"role: master\"")
+	} else if allRolesRead && r.Count(RoleWorker)+len(r.Pools) == 0 && !r.ControlPlane.Schedulable {
+		r.warnf("controlPlane.schedulable", "masters are tainted and there is no worker, so pods have nowhere to run; add a worker, or set this to true")
+	}
+	names, addrs, macs := map[Name]string{}, map[netip.Addr]Name{}, map[MAC]Name{}
+	claim := func(name Name, field string) {
+		if other, ok := names[name]; ok && name != "" {
+			r.errorf(field+".name", "%q is already the name of %s, on line %d; choose another", name, other, r.positions[other].Line)
+		}
+		names[name] = field
+	}
+	etcdRole := r.EtcdRole()
+	for i := range r.Nodes {
+		n, field := &r.Nodes[i], index("nodes", i)
+		claim(n.Name, field)
+		for _, addr := range n.IP {
+			if other, ok := addrs[addr]; ok && addr.IsValid() {
+				r.errorf(field+".ip", "%q and %q both have %s; give each its own", other, n.Name, addr)
+			}
+			addrs[addr] = n.Name
+		}
+		if other, ok := macs[n.MAC]; ok && !n.MAC.IsZero() {
+			r.errorf(field+".mac", "%q and %q both have %s; give each its own", other, n.Name, n.MAC)
+		}
+		macs[n.MAC] = n.Name
+		r.validateNodeName(n.Name, field+".name")
+		r.validateAddresses(n, field+".ip")
+		r.validateLink(n, field)
+		r.validateBoot(n, field, n.Role == etcdRole)
+		r.validateMachine(n.Machine, field)
+		if n.Role == RoleEtcd {
+			r.refuse("on an etcd node, which runs no kubelet", field+".labels", field+".taints")
+		}
+	}
+	for i, pool := range r.Pools {
+		field := index("pools", i)
+		claim(pool.Name, field)
+		if len(pool.Name) > 63 || strings.Contains(string(pool.Name), ".") {
+			r.errorf(field+".name", "a pool's name goes into a label and a group; use at most 63 characters and no dot")
+		}
+		r.validateMachine(pool.Machine, field)
+	}
+}
+
+func (r *report) validateNodeName(name Name, field string) {
+	_, isAddr := Host(name).Addr()
+	switch {
+	case len(name) > 63:
+		r.errorf(field, "a node's name is also its host name and a label; use at most 63 characters")
+	case isAddr:
+		r.errorf(field, "is an IP address; put it under ip, and give the node a name")
+	case name == "localhost" || name == "kubernetes" || strings.HasPrefix(string(name), "kubernetes.default"):
+		r.errorf(field, "%q is a name of the API server, which this node could then pose as; choose another", name)
+	}
+}
+
+func (r *report) validateAddresses(n *Node, field string) {
+	if len(n.IP) == 0 || slices.Contains(n.IP, netip.Addr{}) {
+		return
+	}
+	if len(n.IP) > 2 || len(n.IP) == 2 && n.IP[0].Is6() == n.IP[1].Is6() {
+		r.errorf(field, "takes one address, or one for each IP family")
+	}
+	if services := r.Network.ServiceCIDR; n.Role != RoleEtcd && len(services) > 0 && services[0].IsValid() && services[0].Addr().Is6() != n.IP[0].Is6() {
+		r.errorf(field, "starts with an %s address, and network.serviceCIDR with %s; put the same family first in both", family(n.IP[0]), family(services[0].Addr()))
+	}
+	for _, addr := range n.IP {
+		if addr.IsLoopback() || addr.IsLinkLocalUnicast() {
+			r.errorf(field, "other nodes cannot reach %s; give the node's address on its network", addr)
+		}
+		for _, used := range r.clusterRanges() {
+			if used.prefix.Contains(addr) {
+				r.errorf(field, "%s of %q is inside %s; choose another range", addr, n.Name, r.describe(used))
+			}
+		}
+		nodes := r.Network.NodeCIDR
+		if _, ok := nodes.Around(addr); !ok && len(nodes) > 0 && !slices.Contains(nodes, netip.Prefix{}) {
+			r.errorf(field, "%s is outside network.nodeCIDR; correct it, or add its range there", addr)
+		}
+	}
+}
+
+var unstableDisk = regexp.MustCompile(`^/dev/((s|v|xv|h)d[a-z]+|nvme\d+n\d+|mmcblk\d+)$`)
+
+func (r *report) validateBoot(n *Node, field string, holdsEtcd bool) {
+	if n.InstallDisk != "" {
+		at := field + ".installDisk"
+		switch {
+		case !strings.HasPrefix(string(n.InstallDisk), "/dev/"):
+			r.errorf(at, "%s is not a device; write a path under /dev/disk/by-id", n.InstallDisk)
+		case n.OS.Name == CloudInit || n.Platform != "" && n.MAC.IsZero():
+			r.refuse("on a node that boots from an image", at)
+		case unstableDisk.MatchString(string(n.InstallDisk)):
+			r.warnf(at, "names such as %s can move between boots, and the wrong disk would be erased; use one under /dev/disk/by-id", n.InstallDisk)
+		}
+	}
+	switch {
+	case r.Boot.URL == "":
+		if n.InstallDisk != "" {
+			r.warnf(field+".installDisk", "is used by a network boot only; set boot.url")
+		}
+	case n.OS.Name == CloudInit || n.Platform != "" && n.MAC.IsZero() || r.failed[field+".mac"]:
+	case n.MAC.IsZero() && n.InstallDisk != "":
+		r.errorf(field+".mac", "the boot server knows machines by their MAC address; add it")
+	case n.MAC.IsZero():
+		r.warnf(field+".mac", "%q has neither mac nor platform, so the boot server will not know it; add one", n.Name)
+	case n.InstallDisk == "" && holdsEtcd:
+		r.warnf(field+".installDisk", "%q holds etcd and runs from RAM, so a power cut loses its data; give it an installDisk", n.Name)
+	}
+}
+
+func (r *report) validateMachine(m Machine, field string) {
+	if m.OS != &r.OS {
+		r.validateOS(*m.OS, field+".os")
+	}
+	for key, value := range m.Labels {
+		at := field + ".labels." + key
+		if r.validateLabel(at, key, value) && !kubeletMaySet(key) {
+			r.errorf(at, "a kubelet may not give itself this label, and would not start; remove it, and run `kubectl label node NAME %s=%s` once the node has joined", key, value)
+		}
+	}
+	seen := map[Taint]bool{}
+	for i, taint := range m.Taints {
+		at := index(field+".taints", i)
+		r.validateLabel(at, taint.Key, taint.Value)
+		if taint.Value = ""; seen[taint] {
+			r.errorf(at, "repeats the key and effect of another taint; keep one")
+		}
+		seen[taint] = true
+	}
+}
+
+var labelText = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
+
+func (r *report) validateLabel(field, key, value string) bool {
+	const form = `at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end`
+	domain, name, hasDomain := strings.Cut(key, "/")
+	if !hasDomain {
+		name = key
+	}
+	switch {
+	case !labelText.MatchString(name) || hasDomain && (len(domain) > 253 || !dnsName.MatchString(domain)):
+		r.errorf(field, "%q is not a valid key; use an optional lower-case domain and \"/\", then %s", key, form)
+	case value != "" && !labelText.MatchString(value):
+		r.errorf(field, "%q is not a valid value; use %s", value, form)
+	default:
+		return true
+	}
+	return false
+}
+
+var wellKnownLabels = []string{
+	"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch",
+	"topology.kubernetes.io/zone", "topology.kubernetes.io/region",
+	"beta.kubernetes.io/os", "beta.kubernetes.io/arch", "beta.kubernetes.io/instance-type",
+	"failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
+}
+
+func kubeletMaySet(key string) bool {
+	domain, _, hasDomain := strings.Cut(key, "/")
+	under := func(parent string) bool { return hasDomain && strings.HasSuffix("."+domain, "."+parent) }
+	return !under("kubernetes.io") && !under("k8s.io") ||
+		under("node.kubernetes.io") || under("kubelet.kubernetes.io") || slices.Contains(wellKnownLabels, key)
+}

@@ -1,0 +1,212 @@
+// Package yamltext reads YAML as people save it. Bytes go in, in UTF-8 or
+// UTF-16 and with any line ending. One document with positions comes out, or an
+// error that names the line. It refuses input that is too costly to expand.
+package yamltext
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// The limits of one file.
+const (
+	MaxBytes  = 4 << 20
+	MaxValues = 400_000
+	MaxDepth  = 64
+
+	maxExpandedBytes = 32 << 20
+)
+
+// Error is a fault at a place in the text.
+type Error struct {
+	Line, Column int
+	Message      string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message) }
+
+// ReadFile reads a file of at most limit bytes. It never loads a larger one.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if int64(len(data)) > limit {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)}
+	}
+	return data, err
+}
+
+// Normalize returns the text as UTF-8 with LF line ends and no byte-order mark.
+func Normalize(data []byte) []byte {
+	if order, ok := utf16Order(data); ok {
+		if text, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
+			data = text
+		}
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+}
+
+func utf16Order(data []byte) (unicode.Endianness, bool) {
+	if len(data) < 2 {
+		return unicode.BigEndian, false
+	}
+	if data[0] == 0xff && data[1] == 0xfe || data[0] != 0 && data[1] == 0 {
+		return unicode.LittleEndian, true
+	}
+	return unicode.BigEndian, data[0] == 0xfe && data[1] == 0xff || data[0] == 0 && data[1] != 0
+}
+
+// Parse returns the only document in normalized text.
+func Parse(text []byte) (*yaml.Node, *Error) {
+	docs, err := ParseAll(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(docs) == 0:
+		return nil, &Error{1, 1, "the file is empty"}
+	case len(docs) > 1:
+		return nil, &Error{docs[1].Line, docs[1].Column, `a second document starts here; remove the "---" above it, or use two files`}
+	}
+	return docs[0], nil
+}
+
+// ParseAll returns the documents in normalized text that are not empty.
+func ParseAll(text []byte) ([]*yaml.Node, *Error) {
+	if err := screen(text); err != nil {
+		return nil, err
+	}
+	var docs []*yaml.Node
+	var size expansion
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, syntaxError(text, err)
+		}
+		if root := doc.Content[0]; root.Tag != "!!null" {
+			if err := size.add(root, 0); err != nil {
+				return nil, err
+			}
+			docs = append(docs, root)
+		}
+	}
+}
+
+// screen refuses what the parser would choke on or report without a line.
+func screen(text []byte) *Error {
+	if len(text) > MaxBytes {
+		return &Error{1, 1, fmt.Sprintf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
+	}
+	line, column, separators := 1, 0, 0
+	for rest := text; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		rest, column = rest[size:], column+1
+		switch {
+		case r == '\n':
+			line, column = line+1, 0
+		case r == utf8.RuneError && size == 1:
+			return &Error{line, column, "this is not UTF-8 text; save the file as UTF-8"}
+		case r < ' ' && r != '\t', r >= 0x7f && r < 0xa0 && r != 0x85:
+			return &Error{line, column, fmt.Sprintf("control character %U; remove it", r)}
+		case r == ',', r == '[', r == '{', (r == '-' || r == ':' || r == '?') && len(rest) > 0 && rest[0] <= ' ':
+			if separators++; separators > MaxValues {
+				return &Error{line, column, fmt.Sprintf("the file holds more than the limit of %d values", MaxValues)}
+			}
+		}
+	}
+	return nil
+}
+
+var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+func syntaxError(text []byte, err error) *Error {
+	message, line := err.Error(), 1
+	if m := syntaxLine.FindStringSubmatch(message); m != nil {
+		message = message[len(m[0]):]
+		if n, err := strconv.Atoi(m[1]); err == nil {
+			line = n
+		}
+	}
+	if strings.Contains(message, "exceeded max depth") {
+		return &Error{line, 1, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+	}
+	// The parser often blames the line where the block began, so look on from there.
+	for i, content := range strings.Split(string(text), "\n") {
+		indent := content[:len(content)-len(strings.TrimLeft(content, " \t\u00a0"))]
+		if at := strings.IndexAny(indent, "\t\u00a0"); at >= 0 && i+1 >= line {
+			return &Error{i + 1, at + 1, "a tab or no-break space is used to indent; YAML takes plain spaces only"}
+		}
+	}
+	return &Error{line, 1, "not valid YAML: " + message}
+}
+
+// expansion measures documents as they are once aliases are followed.
+type expansion struct{ values, bytes int }
+
+func (e *expansion) add(n *yaml.Node, depth int) *Error {
+	e.values++
+	e.bytes += len(n.Value)
+	switch {
+	case depth > MaxDepth:
+		return &Error{n.Line, n.Column, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+	case e.values > 2*MaxValues || e.bytes > maxExpandedBytes:
+		return &Error{n.Line, n.Column, fmt.Sprintf("aliases expand the file past the limit of %d values or %d MiB", MaxValues, maxExpandedBytes>>20)}
+	case n.Kind == yaml.AliasNode:
+		return e.add(n.Alias, depth+1)
+	}
+	for _, child := range n.Content {
+		if err := e.add(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Resolve follows an alias.
+func Resolve(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+// Get returns the value under a chain of mapping keys, or an empty node.
+func Get(n *yaml.Node, keys ...string) *yaml.Node {
+	n = Resolve(n)
+	if len(keys) == 0 {
+		return n
+	}
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		if n.Content[i].Value == keys[0] {
+			return Get(n.Content[i+1], keys[1:]...)
+		}
+	}
+	return &yaml.Node{}
+}
+
+// Walk visits every key and value of every mapping below n.
+func Walk(n *yaml.Node, visit func(key, value *yaml.Node)) {
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 1 {
+			visit(n.Content[i-1], Resolve(child))
+		}
+		Walk(child, visit)
+	}
+}
