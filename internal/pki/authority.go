@@ -1,0 +1,185 @@
+package pki
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/yamltext"
+)
+
+const (
+	caYears = 10
+	// clockSlack lets a machine whose clock is behind accept new certificates.
+	clockSlack = 7 * 24 * time.Hour
+)
+
+// signer is a CA that is ready for use.
+type signer struct {
+	source
+	chain []*x509.Certificate // Its own certificate comes first.
+	key   crypto.Signer       // nil if Vault has it.
+}
+
+func (s *signer) cert() *x509.Certificate { return s.chain[0] }
+
+// intermediates returns what follows a leaf, for clients that trust only the root.
+func (s *signer) intermediates() string {
+	return string(plan.EncodeCertificates(slices.DeleteFunc(slices.Clone(s.chain), func(c *x509.Certificate) bool {
+		return bytes.Equal(c.RawSubject, c.RawIssuer)
+	})...))
+}
+
+// loadCAs makes every wanted CA ready, and records it in the new bundle.
+func (e *ensurer) loadCAs() error {
+	var problems config.Problems
+	for _, from := range wantedCAs(e.plan) {
+		s, authority, err := e.loadCA(from)
+		if err == nil {
+			err = e.checkCA(s)
+		}
+		if err != nil && from.files == nil {
+			return fmt.Errorf("the %s CA: %w", from.name, err)
+		} else if err != nil {
+			problems = append(problems, e.plan.Errorf(from.field, "%v", err))
+			continue
+		}
+		e.signers[from.name] = s
+		e.adopt(from.name, authority)
+	}
+	return problems.Err()
+}
+
+func (e *ensurer) adopt(name CA, authority Authority) {
+	old, existed := e.Bundle.Authorities[name]
+	switch {
+	case !existed:
+		e.note(nil, string(name)+" CA", reasonNew)
+	case old.Fingerprint() != authority.Fingerprint():
+		e.Bundle.Retired = append(slices.Clone(e.Bundle.Retired), old)
+		e.note(nil, string(name)+" CA", "the cluster file names another")
+	case authority.Key == "":
+		authority.Key = old.Key
+	}
+	e.Bundle.Authorities[name] = authority
+}
+
+func (e *ensurer) loadCA(from source) (*signer, Authority, error) {
+	stored, exists := e.Bundle.Authorities[from.name]
+	var err error
+	switch {
+	case from.files != nil:
+		return e.readCA(from)
+	case from.mount != "" && stored.VaultMount == from.mount:
+	case from.mount != "" && !e.Preview:
+		stored = Authority{VaultMount: from.mount}
+		stored.Cert, err = e.vault.chain(from.mount)
+	case from.mount != "" || !exists:
+		stored, err = e.newCA(from.name)
+	case stored.Key == "":
+		err = errors.New("its key is not in the store, since it came from your own files or from Vault; put that setting back under pki")
+	}
+	if err != nil {
+		return nil, stored, err
+	}
+	s := &signer{source: from}
+	if s.chain, err = plan.ParseCertificates([]byte(stored.Cert)); err != nil {
+		return nil, stored, fmt.Errorf("its entry %w", err)
+	}
+	if stored.VaultMount == "" || from.mount == "" {
+		if s.key, err = parseKey([]byte(stored.Key)); err != nil || !isKeyOf(s.key, s.cert()) {
+			return nil, stored, errors.New("its key in the store is damaged; restore the store from a backup")
+		}
+	}
+	return s, stored, nil
+}
+
+func (e *ensurer) readCA(from source) (*signer, Authority, error) {
+	certText, certErr := e.plan.ReadFile(from.files.Cert)
+	keyText, keyErr := e.plan.ReadFile(from.files.Key)
+	if certErr != nil || keyErr != nil {
+		return nil, Authority{}, errors.Join(certErr, keyErr)
+	}
+	chain, err := plan.ParseCertificates(certText)
+	if err != nil {
+		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Cert, err)
+	}
+	key, err := parseKey(yamltext.Normalize(keyText))
+	if err != nil {
+		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Key, err)
+	}
+	own := slices.IndexFunc(chain, func(c *x509.Certificate) bool { return isKeyOf(key, c) })
+	if own < 0 {
+		return nil, Authority{}, fmt.Errorf("the key in %s does not match the certificate in %s; give the pair that belongs together", from.files.Key, from.files.Cert)
+	}
+	chain, err = orderChain(chain[own], slices.Delete(chain, own, own+1))
+	if err != nil {
+		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Cert, err)
+	}
+	return &signer{from, chain, key}, Authority{KeyPair: KeyPair{Cert: string(plan.EncodeCertificates(chain...))}}, nil
+}
+
+// orderChain puts each certificate after the one that it signed.
+func orderChain(own *x509.Certificate, others []*x509.Certificate) ([]*x509.Certificate, error) {
+	chain := []*x509.Certificate{own}
+	for len(others) > 0 {
+		child := chain[len(chain)-1]
+		i := slices.IndexFunc(others, func(c *x509.Certificate) bool { return child.CheckSignatureFrom(c) == nil })
+		if i < 0 {
+			return nil, fmt.Errorf("holds %q, which is not part of the CA's chain; remove it", others[0].Subject)
+		}
+		chain = append(chain, others[i])
+		others = slices.Delete(others, i, i+1)
+	}
+	return chain, nil
+}
+
+func (e *ensurer) checkCA(s *signer) error {
+	own := s.cert()
+	if !own.IsCA || own.KeyUsage != 0 && own.KeyUsage&x509.KeyUsageCertSign == 0 {
+		return fmt.Errorf("%q is not a CA; give a certificate with CA:TRUE and the keyCertSign usage", own.Subject)
+	}
+	for _, cert := range s.chain {
+		if e.Now.After(cert.NotAfter) {
+			return fmt.Errorf("%q expired on %s; give a CA that is still valid", cert.Subject, cert.NotAfter.Format(time.DateOnly))
+		}
+		if e.Now.Add(time.Hour).Before(cert.NotBefore) {
+			return fmt.Errorf("%q is not valid before %s; check this machine's clock", cert.Subject, cert.NotBefore.Format(time.DateTime))
+		}
+	}
+	for _, other := range e.signers {
+		if s.descendsFrom(other) || other.descendsFrom(s) {
+			return fmt.Errorf("it is the %s CA, or one of them signed the other, so a certificate for one would open both; give each its own CA", other.name)
+		}
+	}
+	return nil
+}
+
+func (s *signer) descendsFrom(other *signer) bool {
+	return slices.ContainsFunc(s.chain, func(c *x509.Certificate) bool {
+		return bytes.Equal(c.RawSubjectPublicKeyInfo, other.cert().RawSubjectPublicKeyInfo) || c.CheckSignatureFrom(other.cert()) == nil
+	})
+}
+
+func (e *ensurer) newCA(name CA) (Authority, error) {
+	key, keyText, err := newKey(e.plan.PKI.KeyType)
+	if err != nil {
+		return Authority{}, err
+	}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: string(name) + "-ca"},
+		NotBefore: e.Now.Add(-clockSlack), NotAfter: e.Now.AddDate(caYears, 0, 0),
+		KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+		IsCA:     true, BasicConstraintsValid: true,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return Authority{KeyPair: KeyPair{encodePEM("CERTIFICATE", der), keyText}}, err
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/yamltext"
+)
+
+// Inputs are the contents of what the cluster file names.
+type Inputs struct {
+	TrustedPEM    []byte
+	UserManifests []Manifest
+	// The files of etcd.external.
+	ExternalEtcdCA, ExternalEtcdCert, ExternalEtcdKey []byte
+
+	credentials map[config.Credential]string
+}
+
+// Secret returns the value of a registry's or a cloud's credential.
+func (in Inputs) Secret(c config.Credential) string { return in.credentials[c] }
+
+func (p *Plan) readInputs() config.Problems {
+	problems := append(p.checkImageNames(), p.readManifests()...)
+	note := func(field string, err error) {
+		if err != nil {
+			problems = append(problems, p.Errorf(field, "%v", err))
+		}
+	}
+	for i, path := range p.TrustedCAs {
+		certs, err := p.readCertificates(path)
+		note(fmt.Sprintf("trustedCAs[%d]", i), err)
+		p.TrustedPEM = append(p.TrustedPEM, certs...)
+	}
+	if external := p.Etcd.External; external != nil {
+		var caErr, certErr error
+		p.ExternalEtcdCA, caErr = p.readCertificates(external.CA)
+		p.ExternalEtcdCert, certErr = p.readCertificates(external.Cert)
+		note("etcd.external.ca", caErr)
+		note("etcd.external.cert", certErr)
+		note("etcd.external.key", p.readExternalKey(external.Key))
+	}
+	p.credentials = map[config.Credential]string{}
+	for field, credential := range p.namedCredentials() {
+		value, err := p.Reveal(credential)
+		note(field, err)
+		p.credentials[credential] = value
+	}
+	return problems
+}
+
+func (p *Plan) namedCredentials() map[string]config.Credential {
+	named := map[string]config.Credential{}
+	for host, mirror := range p.Mirrors.Registries {
+		named["mirrors.registries."+host+".password"] = mirror.Password
+	}
+	if o := p.OpenStack; o != nil {
+		named["openstack.username"], named["openstack.password"] = o.Username, o.Password
+		named["openstack.applicationCredentialID"] = o.ApplicationCredentialID
+		named["openstack.applicationCredentialSecret"] = o.ApplicationCredentialSecret
+	}
+	return named
+}
+
+func (p *Plan) readExternalKey(path config.Path) error {
+	if path == "" {
+		return nil
+	}
+	key, err := p.ReadFile(path)
+	if err != nil || p.ExternalEtcdCert == nil {
+		return err
+	}
+	p.ExternalEtcdKey = yamltext.Normalize(key)
+	if _, err := tls.X509KeyPair(p.ExternalEtcdCert, p.ExternalEtcdKey); err != nil {
+		return fmt.Errorf("%s is not the unencrypted PEM key of etcd.external.cert; give the matching key", path)
+	}
+	return nil
+}
+
+// readCertificates returns only the certificates in a file, so that a key beside them stays behind.
+func (p *Plan) readCertificates(path config.Path) ([]byte, error) {
+	if path == "" { // The loader has reported it.
+		return nil, nil
+	}
+	data, err := p.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	certs, err := ParseCertificates(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return EncodeCertificates(certs...), nil
+}
+
+// ParseCertificates returns the certificates in PEM text. There is at least one.
+func ParseCertificates(text []byte) (certs []*x509.Certificate, err error) {
+	for block, rest := pem.Decode(yamltext.Normalize(text)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type != "CERTIFICATE" {
+			continue
+		}
+		cert, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			return nil, fmt.Errorf("holds a damaged certificate: %w", err)
+		}
+		certs = append(certs, cert)
+	}
+	if len(certs) == 0 {
+		return nil, errors.New(`holds no certificate; give a PEM file with a "BEGIN CERTIFICATE" line`)
+	}
+	return certs, nil
+}
+
+// EncodeCertificates returns certificates as PEM text.
+func EncodeCertificates(certs ...*x509.Certificate) []byte {
+	var text bytes.Buffer
+	for _, cert := range certs {
+		text.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw}))
+	}
+	return text.Bytes()
+}

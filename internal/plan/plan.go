@@ -1,0 +1,156 @@
+// Package plan works out everything that follows from a valid cluster file:
+// who runs what, which addresses they use, and which images and downloads they
+// need. It also reads the files and credentials that the cluster file names.
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/firelay-project/firelay/config"
+)
+
+// Plan is a cluster with what follows from it.
+type Plan struct {
+	*config.Cluster
+	Inputs
+	Machines []*Machine // Nodes, then pools, in file order.
+	Masters  []*Machine
+	// KubernetesEtcd and CalicoEtcd have no members when they are external or unused.
+	KubernetesEtcd, CalicoEtcd Etcd
+
+	byName map[config.Name]*Machine
+}
+
+// Machine is what gets one config: a node or a pool.
+type Machine struct {
+	config.Node
+	Pool  bool
+	Field string // Where the cluster file defines it, such as nodes[2].
+}
+
+// Kind groups the machines that get the same generated files, but for those
+// that name the machine itself.
+type Kind struct {
+	Role  config.Role
+	OS    config.OSName
+	Arch  config.Arch
+	HasIP bool
+	Pool  config.Name // Each pool is a kind of its own.
+}
+
+// New derives the plan. The problems are about files and credentials.
+func New(c *config.Cluster) (*Plan, config.Problems) {
+	p := &Plan{Cluster: c, byName: map[config.Name]*Machine{}}
+	for i, node := range c.Nodes {
+		p.Machines = append(p.Machines, &Machine{Node: node, Field: fmt.Sprintf("nodes[%d]", i)})
+	}
+	for i, pool := range c.Pools {
+		node := config.Node{Name: pool.Name, Role: config.RoleWorker, Machine: pool.Machine}
+		p.Machines = append(p.Machines, &Machine{Node: node, Pool: true, Field: fmt.Sprintf("pools[%d]", i)})
+	}
+	for _, m := range p.Machines {
+		p.byName[m.Name] = m
+	}
+	p.Masters = p.withRole(config.RoleMaster)
+	p.planEtcd()
+	return p, p.readInputs()
+}
+
+func (p *Plan) withRole(role config.Role) (machines []*Machine) {
+	for _, m := range p.Machines {
+		if m.Role == role {
+			machines = append(machines, m)
+		}
+	}
+	return machines
+}
+
+// Find returns the node or pool with a name, in any letter case.
+func (p *Plan) Find(name string) (*Machine, error) {
+	var folded config.Name
+	if folded.UnmarshalText([]byte(name)) == nil && p.byName[folded] != nil {
+		return p.byName[folded], nil
+	}
+	var names []string
+	for _, m := range p.Machines {
+		names = append(names, string(m.Name))
+	}
+	return nil, fmt.Errorf("%s has no node or pool %q; %s", p.File(), name, config.Suggest(name, names))
+}
+
+// Kind returns the machine's kind.
+func (m *Machine) Kind() Kind {
+	kind := Kind{Role: m.Role, OS: m.OS.Name, Arch: m.Arch, HasIP: len(m.IP) > 0}
+	if m.Pool {
+		kind.Pool = m.Name
+	}
+	return kind
+}
+
+// Host is how other machines address this one.
+func (m *Machine) Host() config.Host {
+	if len(m.IP) > 0 {
+		return config.Host(m.IP[0].String())
+	}
+	return config.Host(m.Name)
+}
+
+// Hosts lists the machine's name and addresses.
+func (m *Machine) Hosts() []config.Host {
+	hosts := []config.Host{config.Host(m.Name)}
+	for _, addr := range m.IP {
+		hosts = append(hosts, config.Host(addr.String()))
+	}
+	return hosts
+}
+
+// At returns one of the machine's ports.
+func (m *Machine) At(port uint16) config.Endpoint { return config.Endpoint{Host: m.Host(), Port: port} }
+
+// IsMaster reports whether the machine runs the control plane.
+func (m *Machine) IsMaster() bool { return m.Role == config.RoleMaster }
+
+// HasKubelet reports whether the machine is a Kubernetes node.
+func (m *Machine) HasKubelet() bool { return m.Role != config.RoleEtcd }
+
+// StaticAddresses returns the addresses with their prefix lengths, or nil for DHCP.
+func (m *Machine) StaticAddresses() (addresses []netip.Prefix) {
+	for _, addr := range m.IP {
+		if subnet, ok := m.Link.Subnet.Around(addr); ok {
+			addresses = append(addresses, netip.PrefixFrom(addr, subnet.Bits()))
+		}
+	}
+	return addresses
+}
+
+// SelfHosted reports whether the bootstrap pods hand over to workloads.
+func (p *Plan) SelfHosted() bool { return p.ControlPlane.Mode == config.ModeSelfHosted }
+
+// MastersSign reports whether masters hold the CA key, and so can sign for kubelets.
+func (p *Plan) MastersSign() bool { return p.PKI.Vault == nil }
+
+// RequestsServingCert reports whether a kubelet asks the masters for its serving
+// certificate, because its address is not known ahead.
+func (p *Plan) RequestsServingCert(m *Machine) bool { return p.MastersSign() && len(m.IP) == 0 }
+
+// UsesCalico reports whether calico-node runs, for networking or for policy alone.
+func (p *Plan) UsesCalico() bool {
+	return p.Network.Plugin == config.PluginCalico || p.Network.Plugin == config.PluginCanal
+}
+
+// UsesFlannel reports whether flannel carries pod traffic.
+func (p *Plan) UsesFlannel() bool {
+	return p.Network.Plugin == config.PluginFlannel || p.Network.Plugin == config.PluginCanal
+}
+
+// CalicoIsUnit reports whether systemd runs calico-node.
+func (p *Plan) CalicoIsUnit() bool {
+	return p.Network.Plugin == config.PluginCalico && p.Network.Calico.Deployment == config.CalicoSystemd
+}
+
+// CalicoRunsBGP reports whether calico-node runs its BGP daemon.
+func (p *Plan) CalicoRunsBGP() bool {
+	calico := p.Network.Calico
+	return p.Network.Plugin == config.PluginCalico && (calico.Encapsulation != config.EncapsulationVXLAN || len(calico.BGPPeers) > 0)
+}

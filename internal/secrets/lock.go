@@ -1,0 +1,68 @@
+package secrets
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/atomicfile"
+	"github.com/firelay-project/firelay/internal/pki"
+	"github.com/firelay-project/firelay/internal/yamltext"
+)
+
+// Lock is firelay.lock. It holds nothing secret.
+type Lock struct {
+	Version int               `yaml:"version"`
+	CAs     map[pki.CA]string `yaml:"cas,omitempty"`
+	// Settled holds the values that a running cluster cannot change, by field.
+	Settled map[string]string `yaml:"settled,omitempty"`
+	// Checksums holds the SHA-256 of downloads, by the publisher's URL.
+	Checksums map[config.URL]string `yaml:"checksums,omitempty"`
+}
+
+// IsChecksum reports whether text is a SHA-256 in lower-case hex.
+var IsChecksum = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
+
+// ReadLock reads the lock file in a folder. Without one, the lock is empty.
+func ReadLock(dir string) (lock Lock, err error) {
+	path := filepath.Join(dir, LockFile)
+	data, err := yamltext.ReadFile(path, yamltext.MaxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return lock, nil
+	} else if err != nil {
+		return lock, err
+	}
+	root, syntaxErr := yamltext.Parse(yamltext.Normalize(data))
+	if syntaxErr != nil {
+		return lock, fmt.Errorf("%s:%w; restore the file from version control", path, syntaxErr)
+	}
+	if err := root.Decode(&lock); lock.Version > formatVersion {
+		return lock, fmt.Errorf("%s has format %d, and this firelay reads %d; upgrade firelay", path, lock.Version, formatVersion)
+	} else if err != nil || lock.Version != formatVersion {
+		return lock, fmt.Errorf("%s is damaged; restore it from version control", path)
+	}
+	for u, sum := range lock.Checksums {
+		if at := yamltext.Get(root, "checksums", string(u)); !IsChecksum(sum) {
+			return lock, fmt.Errorf("%s:%d:%d: not a SHA-256; remove the line and run `firelay artifacts pin`", path, at.Line, at.Column)
+		}
+	}
+	return lock, nil
+}
+
+// Write saves the lock file in a folder that the caller holds.
+func (l Lock) Write(dir string) error {
+	l.Version = formatVersion
+	text := bytes.NewBufferString("# Written by firelay. Commit it beside the cluster file.\n")
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(l), encoder.Close()); err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(dir, LockFile), text.Bytes(), 0o644)
+}
