@@ -1,0 +1,40 @@
+#!/bin/bash
+# Installs each line of $1: NAME URL SHA256|CHECKSUM_URL FOLDER [MEMBER...]
+set -uo pipefail
+state=/var/lib/firelay/downloads
+
+get() { curl -fsSLg --proto "=https,${1%%:*}" --connect-timeout 10 -y 60 -Y 1 "$@"; }
+
+fetch() {
+  local file=${url##*/} want=$sum program
+  rm -rf "$state/tmp" && mkdir -p "$state/tmp/x" "$folder" && cd "$state/tmp" || return
+  if [[ $sum == *://* ]]; then
+    want=$(get "$sum" | awk -v f="$file" 'NF == 1 || $2 == f {print $1}') || return
+  fi
+  get "$url" -o "$file" || return
+  if [[ $(sha256sum <"$file") != "$want  -" ]]; then
+    echo "$url has the wrong checksum; not installed" >&2
+    return 1
+  fi
+  case $file in
+    *gz) tar -xzf "$file" -C x ;;
+    *) chmod +x "$file" && mv "$file" x ;;
+  esac || return
+  while read -r program; do
+    file=${program##*/}
+    [[ -z $members || " $members " == *" $file "* ]] || continue
+    install -m 0755 "$program" "$folder/.$file" && sync "$folder/.$file" &&
+      mv -f "$folder/.$file" "$folder/$file" || return
+  done < <(find x -type f -perm -u+x)
+  sync "$folder" && echo "$url $sum $members" >"$state/$name"
+}
+
+while read -r name url sum folder members; do
+  grep -qsxF "$url $sum $members" "$state/$name" && continue
+  pause=1
+  until fetch; do
+    echo "will try $url again" >&2
+    sleep $((pause < 30 ? pause++ : pause))
+  done
+done <"$1"
+rm -rf "$state/tmp"

@@ -1,0 +1,157 @@
+#!/bin/bash
+# Keeps a self-hosted control plane alive.
+#   run   puts the bootstrap pods back when a component is lost, and takes each
+#         away once its replacement runs
+#   wait  returns when no bootstrap pod is left on this master
+#
+# After a power cut the API's pod status is stale, so what runs here is read
+# from the processes, which carry FIRELAY_POD=static|hosted|gate/COMPONENT.
+set -uo pipefail
+spare=/etc/kubernetes/bootstrap-manifests
+live=/etc/kubernetes/manifests
+api_patience=15   # seconds without an API
+lease_patience=30 # seconds without a renewed lease
+trial=15          # seconds that a replacement must stay up
+declare -A value since
+api_seen=$SECONDS
+etcd_retried=-600
+
+kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
+pid() { grep -lszx "FIRELAY_POD=$1" /proc/[0-9]*/environ | cut -d/ -f3 | head -n 1; }
+is_live() { [[ -e $live/$1.yaml ]]; }
+
+# observe KEY VALUE notes when a value last changed; unchanged KEY SECONDS asks.
+observe() { [[ ${value[$1]-unset} == "$2" ]] || { value[$1]=$2 && since[$1]=$SECONDS; }; }
+unchanged() { ((SECONDS - since[$1] >= $2)); }
+
+within() {
+  local deadline=$((SECONDS + $1))
+  until "${@:2}"; do
+    ((SECONDS < deadline)) || return
+    sleep 1
+  done
+}
+
+put_back() {
+  cmp -s "$spare/$1.yaml" "$live/$1.yaml" && return
+  echo "starting the bootstrap $1"
+  cp "$spare/$1.yaml" "$live/.$1" && sync "$live/.$1" && mv "$live/.$1" "$live/$1.yaml"
+}
+
+take_away() {
+  echo "handing $1 over"
+  rm -f "$live/$1.yaml"
+}
+
+# ready COMPONENT NODE: a replacement on that node is ready and not being deleted.
+ready() {
+  kubectl get pods -l "k8s-app=$1" --field-selector "spec.nodeName=$2" \
+    -o 'jsonpath={range .items[*]}{.metadata.deletionTimestamp}{.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}' |
+    grep -x True >/dev/null
+}
+
+replaced_here() {
+  observe "pid/$1" "$(pid "hosted/$1")"
+  [[ -n ${value[pid/$1]} ]] && unchanged "pid/$1" $trial && ready "$1" "$NODE_NAME"
+}
+
+keep_elected() {
+  local component=$1 renewed holder
+  read -r _ renewed holder < <(grep "^$component " <<<"$leases")
+  observe "lease/$component" "${renewed:-}"
+  holder=${holder%_*}
+  if ! is_live "$component"; then
+    if unchanged "lease/$component" $lease_patience; then put_back "$component"; fi
+  elif replaced_here "$component" || { [[ -n $holder && $holder != "$NODE_NAME" ]] &&
+    ! unchanged "lease/$component" 1 && ready "$component" "$holder"; }; then
+    take_away "$component"
+    since[lease/$component]=$SECONDS
+  fi
+}
+
+# Two etcds cannot share a data folder, so the DaemonSet's pod waits in an init
+# container, the gate, which ends when it is signalled.
+static_etcd_gone() { [[ -z $(pid static/etcd) ]]; }
+
+open_gate() {
+  local gate
+  gate=$(pid gate/etcd)
+  if [[ -n $gate ]] && ! is_live etcd && static_etcd_gone; then
+    kill "$gate"
+    api_seen=$SECONDS
+  fi
+}
+
+# take_turn lets one master at a time hand its member over.
+take_turn() {
+  local turn
+  kubectl create configmap etcd-hand-over --from-literal="node=$NODE_NAME" >/dev/null && return
+  turn=$(kubectl get configmap etcd-hand-over -o 'jsonpath={.data.node} {.metadata.uid}') || return
+  [[ ${turn% *} == "$NODE_NAME" ]] && return
+  observe turn "$turn"
+  # Its holder died part-way. The caller has seen every member healthy.
+  if unchanged turn 60; then end_turn; fi
+  return 1
+}
+
+end_turn() { kubectl delete configmap etcd-hand-over --ignore-not-found >/dev/null; }
+all_members_healthy() { /opt/bin/firelay-etcd ctl endpoint health --cluster &>/dev/null; }
+member_healthy() { /opt/bin/firelay-etcd ctl endpoint health &>/dev/null; }
+
+hand_etcd_over() {
+  if [[ -z $(pid gate/etcd) ]]; then
+    # A replacement that is past its gate only crashes beside the bootstrap pod.
+    if ((SECONDS - etcd_retried >= 600)) && kubectl get pods -l k8s-app=etcd --field-selector "spec.nodeName=$NODE_NAME" \
+      -o 'jsonpath={.items[*].status.containerStatuses[*].state.waiting.reason}' | grep CrashLoopBackOff >/dev/null; then
+      etcd_retried=$SECONDS
+      kubectl delete pods -l k8s-app=etcd --field-selector "spec.nodeName=$NODE_NAME" --wait=false
+    fi
+    return
+  fi
+  all_members_healthy && take_turn || return
+  if all_members_healthy; then
+    take_away etcd
+    within 90 static_etcd_gone && open_gate
+    within 90 member_healthy || put_back etcd
+  fi
+  within 30 end_turn
+  api_seen=$SECONDS
+}
+
+recover() {
+  echo "no API for $((SECONDS - api_seen)) seconds"
+  if [[ -e $spare/etcd.yaml && -z $(pid hosted/etcd) ]]; then put_back etcd; fi
+  for component in kube-apiserver kube-controller-manager kube-scheduler; do put_back $component; done
+  api_seen=$SECONDS
+}
+
+step() {
+  local manifest component
+  for manifest in "$spare"/*.yaml; do # Follow `firelay update`.
+    component=$(basename "$manifest" .yaml)
+    if is_live "$component"; then put_back "$component"; fi
+  done
+  open_gate
+  if ! leases=$(kubectl get leases -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.renewTime} {.spec.holderIdentity}{"\n"}{end}'); then
+    if ((SECONDS - api_seen >= api_patience)); then recover; fi
+    return
+  fi
+  api_seen=$SECONDS
+  keep_elected kube-controller-manager
+  keep_elected kube-scheduler
+  if is_live kube-apiserver && replaced_here kube-apiserver; then take_away kube-apiserver; fi
+  if [[ -e $spare/etcd.yaml ]] && is_live etcd; then hand_etcd_over; fi
+}
+
+handed_over() {
+  local manifest
+  for manifest in "$spare"/*.yaml; do [[ ! -e $live/${manifest##*/} ]] || return; done
+}
+
+case $1 in
+  run) while true; do
+    step
+    sleep 4
+  done ;;
+  wait) until handed_over; do sleep 2; done ;;
+esac

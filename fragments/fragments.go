@@ -1,0 +1,13 @@
+// Package fragments holds what firelay puts on nodes, as constant files.
+//
+// The .bu files are plain Butane. Each local: name in them is a file in files/,
+// or one that internal/asset generates. The YAML files in manifests/ take their
+// values where a !value, !splice or !when tag stands.
+package fragments
+
+import "embed"
+
+// FS holds the fragments, their constant files and the manifests.
+//
+//go:embed */*.bu files manifests
+var FS embed.FS

@@ -1,0 +1,67 @@
+package asset
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []byte {
+	tls := func(leaf string) object {
+		dir := "/etc/" + etcd.Name + "/pki/"
+		return object{"cert-file": dir + leaf + ".crt", "key-file": dir + leaf + ".key", "trusted-ca-file": dir + "ca.crt", "client-cert-auth": true}
+	}
+	listenClient := m.At(etcd.ClientPort).URL() + "," + localURL(etcd)
+	listenPeer := m.At(etcd.PeerPort).URL()
+	if len(m.IP) == 0 { // etcd listens on addresses only. This one takes both IP families.
+		listenClient, listenPeer = fmt.Sprintf("https://0.0.0.0:%d", etcd.ClientPort), fmt.Sprintf("https://0.0.0.0:%d", etcd.PeerPort)
+	}
+	return toYAML(overlay(object{
+		"name":                        string(m.Name),
+		"data-dir":                    "/var/lib/" + etcd.Name,
+		"listen-client-urls":          listenClient,
+		"listen-peer-urls":            listenPeer,
+		"listen-metrics-urls":         fmt.Sprintf("http://%s:%d", plan.Loopback, etcd.HealthPort),
+		"advertise-client-urls":       m.At(etcd.ClientPort).URL(),
+		"initial-advertise-peer-urls": m.At(etcd.PeerPort).URL(),
+		"initial-cluster":             initialCluster(etcd),
+		"initial-cluster-state":       "new",
+		"client-transport-security":   tls("server"),
+		"peer-transport-security":     overlay(tls("peer"), object{"allowed-cn": []string{etcd.PeerName()}}),
+		"auto-compaction-mode":        "periodic",
+		"auto-compaction-retention":   "1h",
+		"feature-gates":               "InitialCorruptCheck=true",
+	}, overrides))
+}
+
+func localURL(etcd plan.Etcd) string {
+	return config.Endpoint{Host: plan.Loopback, Port: etcd.ClientPort}.URL()
+}
+
+func initialCluster(etcd plan.Etcd) string {
+	var peers []string
+	for _, m := range etcd.Members {
+		peers = append(peers, string(m.Name)+"="+m.At(etcd.PeerPort).URL())
+	}
+	return strings.Join(peers, ",")
+}
+
+func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine) []byte {
+	var others []config.URL
+	for i, member := range etcd.Members {
+		if member != m {
+			others = append(others, etcd.URLs[i])
+		}
+	}
+	return env{
+		"MEMBER_NAME":     string(m.Name),
+		"PEER_URL":        m.At(etcd.PeerPort).URL(),
+		"LOCAL_ENDPOINT":  localURL(etcd),
+		"OTHER_ENDPOINTS": join(others, ","),
+		"INITIAL_CLUSTER": initialCluster(etcd),
+		"KEEP_SNAPSHOTS":  strconv.Itoa(s.Etcd.KeepSnapshots),
+	}.file()
+}

@@ -1,0 +1,134 @@
+package asset
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+func (s *Set) nodeEnv(m *plan.Machine) []byte {
+	e := env{"CLUSTER_NAME": string(s.Name), "NODE_ROLE": string(m.Role), "NODE_NAME": string(m.Name), "NODE_IP": ""}
+	if m.Pool {
+		e["NODE_NAME"], e["NODE_POOL"] = "", string(m.Name)
+	}
+	if len(m.IP) > 0 {
+		e["NODE_IP"] = m.IP[0].String()
+	}
+	return e.file()
+}
+
+func (s *Set) authorizedKeys(*plan.Machine) []byte {
+	return []byte(join(s.SSH.AuthorizedKeys, "\n") + "\n")
+}
+
+func (s *Set) downloads(m *plan.Machine) (text []byte) {
+	for _, d := range s.Downloads(m) {
+		checksum := cmp.Or(s.checksums[d.URL], string(s.Source(d.ChecksumURL)))
+		text = fmt.Appendln(text, strings.Join(append([]string{d.Name, string(s.Source(d.URL)), checksum, d.Folder}, d.Members...), " "))
+	}
+	return text
+}
+
+func (s *Set) sysctls(*plan.Machine) []byte {
+	text := "net.ipv4.ip_forward=1\nnet.bridge.bridge-nf-call-iptables=1\nnet.bridge.bridge-nf-call-ip6tables=1\n"
+	if s.Network.IPv6() {
+		text += "net.ipv6.conf.all.forwarding=1\n"
+	}
+	return []byte(text)
+}
+
+func (s *Set) proxyEnv(m *plan.Machine) []byte {
+	e := env{}
+	for name, value := range map[string]string{
+		"http_proxy": string(s.Proxy.HTTP), "https_proxy": string(s.Proxy.HTTPS), "no_proxy": strings.Join(s.NoProxy(m), ","),
+	} {
+		if value != "" {
+			e[name], e[strings.ToUpper(name)] = value, value // Programs disagree on the case.
+		}
+	}
+	return e.file()
+}
+
+func (s *Set) installEnv(m *plan.Machine) []byte {
+	return env{
+		"INSTALL_DISK": string(m.InstallDisk),
+		"CONFIG_URL":   s.InstalledConfigURL(m),
+		"REPORT_URL":   s.BootRoute(m, "installed"),
+		"OS_CHANNEL":   string(m.OS.Channel),
+		"OS_VERSION":   string(m.OS.Version),
+		"OS_BOARD":     string(m.Arch) + "-usr",
+		"OS_BASE_URL":  strings.TrimSuffix(string(s.OSImageFolder(m)), "/"+string(m.OS.Version)),
+	}.file()
+}
+
+func (s *Set) containerdConfig(m *plan.Machine) []byte {
+	cri := object{
+		"sandbox_image": string(s.images["pause"]),
+		"registry":      object{"config_path": "/etc/containerd/certs.d"},
+		"containerd": object{"runtimes": object{"runc": object{
+			"runtime_type": "io.containerd.runc.v2", "options": object{"SystemdCgroup": true},
+		}}},
+	}
+	if m.OS.Name == config.CloudInit {
+		cri["cni"] = object{"bin_dir": "/opt/cni/bin", "conf_dir": "/etc/cni/net.d"}
+	} else {
+		cri["enable_selinux"] = true
+	}
+	ours := object{"version": 2, "plugins": object{"io.containerd.grpc.v1.cri": cri}}
+	return must(toml.Marshal(overlay(ours, s.Containerd.Config)))
+}
+
+func (s *Set) registryHosts() Tree {
+	tree := Tree{}
+	for registry, mirror := range s.Mirrors.Registries {
+		host := object{"capabilities": []string{"pull", "resolve"}}
+		if mirror.URL.Parsed().Path != "" {
+			host["override_path"] = true
+		}
+		if mirror.Username != "" {
+			pair := mirror.Username + ":" + s.Secret(mirror.Password)
+			host["header"] = object{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))}
+		}
+		text := must(toml.Marshal(object{"host": object{string(mirror.URL): host}}))
+		tree[path.Join(registry, "hosts.toml")] = File{text, mirror.Username != ""}
+	}
+	return tree
+}
+
+// HAProxy returns an haproxy config that spreads connections over the API servers.
+func (s *Set) HAProxy(bind string) []byte {
+	text := []byte(`global
+  maxconn 4000
+defaults
+  mode tcp
+  retries 3
+  option redispatch 1
+  timeout connect 3s
+  timeout check 10s
+  timeout client 24h
+  timeout server 24h
+`)
+	servers, resolvers := "", ""
+	for _, m := range s.Masters {
+		servers += fmt.Sprintf("  server %s %s", m.Name, m.At(config.APIPort))
+		if len(m.IP) == 0 {
+			servers += fmt.Sprintf(" resolvers dns init-addr libc,none resolve-prefer ipv%d", ipVersion(s.DNSService()))
+			resolvers = "resolvers dns\n  parse-resolv-conf\n"
+		}
+		servers += "\n"
+	}
+	// Only the health check skips verification. Clients check the certificate themselves.
+	return fmt.Appendf(text, `%slisten api
+  bind %s
+  balance leastconn
+  option httpchk GET /readyz
+  default-server check check-ssl verify none inter 2s rise 1 on-marked-down shutdown-sessions
+%s`, resolvers, bind, servers)
+}

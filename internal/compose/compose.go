@@ -1,0 +1,94 @@
+// Package compose merges fragments and generated files into one checked Ignition
+// config for each machine. It is the only package that imports Butane.
+//
+// Each fragment is translated once, and each distinct list of fragments is merged
+// once. A machine then only has its own files bound in, from memory.
+package compose
+
+import (
+	"context"
+	"slices"
+
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/parallel"
+	"github.com/firelay-project/firelay/internal/pki"
+	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/rootfs"
+)
+
+// Composer makes the configs of one cluster.
+type Composer struct {
+	plan    *plan.Plan
+	library Library
+	assets  *asset.Set
+	custody pki.Custody
+
+	root    *layer
+	encoded map[string]types.Resource
+}
+
+// New returns a composer.
+func New(p *plan.Plan, library Library, assets *asset.Set, custody pki.Custody) *Composer {
+	empty := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
+	return &Composer{p, library, assets, custody, newLayer(empty, map[string]*fragment{}, nil), map[string]types.Resource{}}
+}
+
+// Config is a machine's finished Ignition config.
+type Config struct {
+	Machine *plan.Machine
+	JSON    []byte
+	// Installer is the config that writes JSON to disk, for a node that is installed from the network.
+	Installer []byte
+
+	shape, installerShape *shape
+}
+
+// Origin names the fragment that put an entry into the config.
+func (c *Config) Origin(path string) string {
+	if f := c.shape.origins[path]; f != nil {
+		return f.name
+	}
+	return "firelay"
+}
+
+// Compose returns the configs of the machines, in order. progress is called, perhaps
+// concurrently, after each.
+func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progress func(total int)) ([]*Config, config.Problems, error) {
+	configs := make([]*Config, len(machines))
+	for i, m := range machines {
+		configs[i] = &Config{Machine: m, shape: c.nodeShape(m)}
+		if c.plan.BootsFromNetwork(m) && m.InstallDisk != "" {
+			configs[i].installerShape = c.shapeOf(m, c.fragmentsOf(m, InstallerBuiltins, nil))
+		}
+	}
+	servers := c.serverCertificates()
+	found := make([]config.Problems, len(machines))
+	err := parallel.Each(len(machines), func(i int) error {
+		result, m := configs[i], machines[i]
+		cfg, own := c.bind(result.shape, m)
+		result.JSON, found[i] = rootfs.Marshal(cfg), c.check(result.shape, m, cfg, own, servers)
+		if s := result.installerShape; s != nil {
+			installer, _ := c.bind(s, m)
+			checks := &checker{Composer: c, shape: s, m: m, cfg: installer}
+			checks.ignition()
+			result.Installer, found[i] = rootfs.Marshal(installer), append(found[i], checks.problems...)
+		}
+		if progress != nil {
+			progress(len(machines))
+		}
+		return ctx.Err()
+	})
+	return configs, slices.Concat(found...).Sorted(), err
+}
+
+func (c *Composer) nodeShape(m *plan.Machine) *shape {
+	users := slices.Concat(c.plan.Fragments, c.plan.Roles.Of(m.Role).Fragments, m.Fragments)
+	s := c.shapeOf(m, c.fragmentsOf(m, Builtins, users))
+	if s.first == m {
+		s.addInventory()
+	}
+	return s
+}
