@@ -1,0 +1,203 @@
+// Package change compares two configs of a machine, and says of each difference
+// how it can reach a running node and what restarts when it does.
+package change
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/rootfs"
+)
+
+// Effect is how a change reaches a running node.
+type Effect string
+
+// The effects of a change.
+const (
+	Update    Effect = "update"
+	Reinstall Effect = "reinstall"
+)
+
+// Action is what happens to an entry.
+type Action string
+
+// The actions.
+const (
+	Add     Action = "add"
+	Modify  Action = "change"
+	Remove  Action = "remove"
+	Enable  Action = "enable"
+	Disable Action = "disable"
+)
+
+// Item is one difference.
+type Item struct {
+	Action   Action   `json:"action"`
+	Path     string   `json:"path"` // Or the name of a unit or a section of the config.
+	Effect   Effect   `json:"effect"`
+	Restarts []Reader `json:"restarts,omitempty"`
+	Note     string   `json:"note,omitempty"`
+	Diff     string   `json:"diff,omitempty"` // Without secrets.
+}
+
+// Compare lists the differences between a machine's old and new config.
+func Compare(m *plan.Machine, before, after *rootfs.FS) (items []Item) {
+	readers := NewReaders(after)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(before.Paths(), after.Paths()...)))) {
+		was, existed := before.Entries[path]
+		is, exists := after.Entries[path]
+		if path == rootfs.Inventory || attributes(was) == attributes(is) && bytes.Equal(was.Data, is.Data) {
+			continue
+		}
+		item := Item{Action: Modify, Path: path, Effect: Update, Restarts: readers.Of(path), Note: Note(path), Diff: diffEntry(path, before, after)}
+		if !existed {
+			item.Action = Add
+		} else if !exists {
+			item.Action, item.Diff = Remove, ""
+		}
+		if path == registration {
+			item.Effect, item.Restarts = Reinstall, nil
+		}
+		items = append(items, item)
+	}
+	for _, unit := range slices.Sorted(maps.Keys(after.Enabled)) {
+		if was, set := before.Enabled[unit]; !set || was != after.Enabled[unit] {
+			items = append(items, UnitItem(unit, after.Enabled[unit]))
+		}
+	}
+	if !bytes.Equal(rootfs.Marshal(before.Fixed()), rootfs.Marshal(after.Fixed())) {
+		items = append(items, Item{Action: Modify, Path: FixedPart, Effect: Reinstall, Diff: unified(fixedText(before), fixedText(after))})
+	}
+	if m.Pool {
+		for i := range items {
+			items[i].Effect, items[i].Restarts, items[i].Note = Reinstall, nil, "a pool's nodes are replaced, not updated"
+		}
+	}
+	return items
+}
+
+// UnitItem is the change that enables or disables a unit.
+func UnitItem(unit string, enable bool) Item {
+	if enable {
+		return Item{Action: Enable, Path: unit, Effect: Update}
+	}
+	return Item{Action: Disable, Path: unit, Effect: Update}
+}
+
+// FixedPart names what only Ignition can do.
+const FixedPart = "disks, users, kernel arguments or remote files"
+
+const registration = "/etc/firelay/register.env"
+
+// Note says what an operator should know when a path changes, if anything.
+func Note(path string) string {
+	switch {
+	case path == registration:
+		return "labels and taints count when a node first joins; on a running one, use kubectl label or kubectl taint"
+	case plan.Under(path, "/etc/systemd/network", "/etc/NetworkManager", "/etc/hostname"):
+		return "takes effect at the next boot"
+	}
+	return ""
+}
+
+func attributes(e rootfs.Entry) string {
+	return fmt.Sprintf("%s, mode %#o, owner %s:%s", e.Type, e.Mode, e.User, e.Group)
+}
+
+func diffEntry(path string, before, after *rootfs.FS) (text string) {
+	was, existed := before.Entries[path]
+	is := after.Entries[path]
+	if existed && attributes(was) != attributes(is) {
+		text = "-" + attributes(was) + "\n+" + attributes(is) + "\n"
+	}
+	switch {
+	case bytes.Equal(was.Data, is.Data):
+		return text
+	case before.IsSecret(path) || after.IsSecret(path):
+		return text + " (secret; contents hidden)\n"
+	case !utf8.Valid(was.Data) || !utf8.Valid(is.Data):
+		return text + " (binary)\n"
+	}
+	if diff := unified(readable(was.Data), readable(is.Data)); diff != "" {
+		return text + diff
+	}
+	return text + " (issued again)\n"
+}
+
+// readable spells certificates out.
+func readable(data []byte) (text string) {
+	certs, err := plan.ParseCertificates(data)
+	if err != nil || !bytes.HasPrefix(data, []byte("-----")) {
+		return string(data)
+	}
+	for _, cert := range certs {
+		text += fmt.Sprintf("subject: %s\nissuer: %s\nexpires: %s\n", cert.Subject, cert.Issuer, cert.NotAfter.Format(time.DateOnly))
+		for _, name := range cert.DNSNames {
+			text += "name: " + name + "\n"
+		}
+		for _, ip := range cert.IPAddresses {
+			text += "address: " + ip.String() + "\n"
+		}
+	}
+	return text
+}
+
+func unified(before, after string) string {
+	lines := strings.SplitAfterN(udiff.Unified("a", "b", before, after), "\n", 3)
+	return lines[len(lines)-1] // Without the two lines that name the files.
+}
+
+var secretValue = regexp.MustCompile(`("passwordHash": |"value": |"source": "data:)[^\n]*`)
+
+func fixedText(fs *rootfs.FS) string {
+	var text bytes.Buffer
+	_ = json.Indent(&text, rootfs.Marshal(fs.Fixed()), "", "  ") // It is valid JSON.
+	return secretValue.ReplaceAllString(text.String(), "$1(hidden)") + "\n"
+}
+
+// Group is a set of machines that change alike. Its items are those of the first.
+type Group struct {
+	Machines []string `json:"machines"`
+	Items    []Item   `json:"changes"`
+}
+
+// Groups gathers machines whose changes differ only in their own name and addresses.
+type Groups struct {
+	List  []*Group
+	byKey map[string]*Group
+}
+
+var word = regexp.MustCompile(`[0-9a-f]*:[0-9a-f]*:[0-9a-f:]+|[\w.-]+`)
+
+// Add puts a machine with changes in its group.
+func (g *Groups) Add(m *plan.Machine, items []Item) {
+	if len(items) == 0 {
+		return
+	}
+	key := word.ReplaceAllStringFunc(fmt.Sprint(items), func(w string) string {
+		for _, host := range m.Hosts() {
+			if w == string(host) {
+				return "<self>"
+			}
+		}
+		return w
+	})
+	if g.byKey[key] == nil {
+		if g.byKey == nil {
+			g.byKey = map[string]*Group{}
+		}
+		g.byKey[key] = &Group{Items: items}
+		g.List = append(g.List, g.byKey[key])
+	}
+	g.byKey[key].Machines = append(g.byKey[key].Machines, string(m.Name))
+}

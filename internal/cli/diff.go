@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firelay-project/firelay/internal/change"
+	"github.com/firelay-project/firelay/internal/rootfs"
+	"github.com/firelay-project/firelay/internal/target"
+)
+
+type difference struct {
+	Unsafe     []string        `json:"unsafe"`
+	Added      []string        `json:"added"`
+	Removed    []string        `json:"removed"`
+	Changed    []*change.Group `json:"changed"`
+	OtherFiles []string        `json:"otherFiles"`
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "diff",
+		Short:   "Show what render would change",
+		Long:    "Compare the output folder with what render would write, node by node, with keys hidden.\nEach change is marked as applied by update, needing a reinstall, or unsafe.",
+		Example: "  firelay diff\n  firelay diff --json",
+		Args:    cobra.NoArgs,
+	}
+	a.addOutFlag(cmd)
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := a.job.Preview(cmd.Context()); err != nil {
+			return err
+		}
+		d, err := a.difference()
+		if a.flushWarnings(); err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(a.terminal, d)
+		}
+		a.printDifference(d)
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) difference() (*difference, error) {
+	d, changes := &difference{[]string{}, []string{}, []string{}, []*change.Group{}, []string{}}, a.job.Changes
+	for _, problem := range a.job.Unsafe {
+		d.Unsafe = append(d.Unsafe, problem.Field+": "+problem.Message)
+	}
+	var groups change.Groups
+	for _, c := range a.job.Configs {
+		name := target.IgnitionPath(c.Machine.Name)
+		if _, differs := slices.BinarySearch(changes.Write, name); !differs {
+			continue
+		}
+		old, err := a.job.Out().Read(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			d.Added = append(d.Added, string(c.Machine.Name))
+			continue
+		}
+		before, beforeErr := rootfs.Parse(old)
+		after, afterErr := rootfs.Parse(c.JSON)
+		if err := errors.Join(err, beforeErr, afterErr); err != nil {
+			return nil, fmt.Errorf("%s: %w", a.job.Out().Path(name), err)
+		}
+		groups.Add(c.Machine, change.Compare(c.Machine, before, after))
+	}
+	d.Changed = append(d.Changed, groups.List...)
+	for i, name := range slices.Concat(changes.Remove, changes.Write) {
+		if node, isConfig := strings.CutPrefix(name, "ignition/"); isConfig && i < len(changes.Remove) {
+			d.Removed = append(d.Removed, strings.TrimSuffix(node, ".ign"))
+		} else if strings.HasPrefix(name, target.UploadFolder) { // Its name is a secret.
+			d.OtherFiles = append(d.OtherFiles, target.UploadFolder)
+		} else if !isConfig {
+			d.OtherFiles = append(d.OtherFiles, name)
+		}
+	}
+	d.OtherFiles = slices.Compact(slices.Sorted(slices.Values(d.OtherFiles)))
+	if d.OtherFiles == nil {
+		d.OtherFiles = []string{}
+	}
+	return d, nil
+}
+
+func (a *app) printDifference(d *difference) {
+	for _, text := range d.Unsafe {
+		a.printf("%s %s\n", paint(a.out, red, "[unsafe]"), text)
+	}
+	for _, group := range d.Changed {
+		a.printf("%s", paint(a.out, bold, strings.Join(group.Machines, ", ")+":"))
+		a.printItems(group.Items)
+		a.printf("")
+	}
+	for _, line := range []struct {
+		label string
+		names []string
+	}{{"New, to be booted", d.Added}, {"Removed", d.Removed}, {"Other files that change", d.OtherFiles}} {
+		if len(line.names) > 0 {
+			a.printf("%s: %s.", line.label, some(line.names))
+		}
+	}
+	if len(d.Unsafe)+len(d.Changed)+len(d.Added)+len(d.Removed)+len(d.OtherFiles) == 0 {
+		a.printf("Nothing would change.")
+	}
+}
+
+func (a *app) printItems(items []change.Item) {
+	for _, item := range items {
+		effect := string(item.Effect)
+		if len(item.Restarts) > 0 {
+			effect += ", restarts " + readerList(item.Restarts)
+		}
+		if item.Note != "" {
+			effect += "; " + item.Note
+		}
+		a.printf("  %s %s %s", item.Action, item.Path, paint(a.out, yellow, "["+effect+"]"))
+		for line := range strings.Lines(item.Diff) {
+			line = strings.TrimSuffix(line, "\n")
+			if strings.HasPrefix(line, "+") {
+				line = paint(a.out, green, line)
+			} else if strings.HasPrefix(line, "-") {
+				line = paint(a.out, red, line)
+			}
+			a.printf("    %s", line)
+		}
+	}
+}
+
+func readerList(readers []change.Reader) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(readers), "[]"), " ", ", ")
+}

@@ -1,0 +1,21 @@
+# yaml-language-server: $schema=cluster.schema.json
+version: 1
+name: demo
+
+kubernetes:
+  version: v1.34.3
+
+ssh:
+  # Without a key you cannot log in, and `firelay update` cannot reach the nodes.
+  authorizedKeys: []
+
+# To boot from the network, give each node a mac and an installDisk, and set:
+# boot: {url: "http://192.0.2.2:8080"}
+# For a cloud, give each node a platform, such as aws.
+
+nodes: # Change these addresses to your machines'.
+  - {name: m1, role: master, ip: 192.0.2.11}
+  - {name: m2, role: master, ip: 192.0.2.12}
+  - {name: m3, role: master, ip: 192.0.2.13}
+  - {name: w1, role: worker, ip: 192.0.2.21}
+  - {name: w2, role: worker, ip: 192.0.2.22}

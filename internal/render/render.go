@@ -1,0 +1,202 @@
+// Package render is the pipeline, in order, once: config, plan, pki, asset,
+// compose, target, outdir. Every command goes through it. It computes
+// everything first, and then writes the store, the lock file and the output.
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/outdir"
+	"github.com/firelay-project/firelay/internal/pki"
+	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/secrets"
+	"github.com/firelay-project/firelay/internal/target"
+)
+
+// Job is one run of the pipeline. Its fields fill up as it goes, also when it fails.
+type Job struct {
+	File   string
+	OutDir string // Default: out, beside File.
+	Now    time.Time
+	// AllowUnsafe accepts changes that would break a cluster that is running.
+	AllowUnsafe bool
+	// Renew picks certificates and tokens to replace although they fit.
+	Renew func(pki.Entry) bool
+	// Progress returns the function that counts the steps of a stage.
+	Progress func(stage string) func(total int)
+
+	Plan     *plan.Plan
+	State    *secrets.State
+	Keys     *pki.Result
+	Unsafe   config.Problems
+	Configs  []*compose.Config
+	Files    target.Files
+	Changes  *outdir.Changes
+	Warnings config.Problems
+
+	library compose.Library
+}
+
+// Dir returns the folder of the cluster file.
+func (j *Job) Dir() string { return filepath.Dir(j.File) }
+
+// Out returns the output folder.
+func (j *Job) Out() outdir.Dir { return outdir.Dir(cmp.Or(j.OutDir, filepath.Join(j.Dir(), "out"))) }
+
+// note keeps the warnings among problems, and returns the rest as an error.
+func (j *Job) note(problems config.Problems) error {
+	var faults config.Problems
+	for _, problem := range problems {
+		if problem.Warning {
+			j.Warnings = append(j.Warnings, problem)
+		} else {
+			faults = append(faults, problem)
+		}
+	}
+	return faults.Err()
+}
+
+// Load reads the cluster file and all that it names.
+func (j *Job) Load() error {
+	if j.Plan != nil {
+		return nil
+	}
+	cluster, problems := config.Load(j.File)
+	if cluster == nil {
+		return problems
+	}
+	p, inputProblems := plan.New(cluster)
+	library, fragmentProblems := compose.Load(p)
+	if err := j.note(slices.Concat(problems, inputProblems, fragmentProblems)); err != nil {
+		return err
+	}
+	j.Plan, j.library = p, library
+	return nil
+}
+
+// Open loads the cluster and its store.
+func (j *Job) Open() (err error) {
+	if err := j.Load(); err != nil {
+		return err
+	}
+	j.State, err = secrets.Open(j.Plan.Cluster)
+	return err
+}
+
+// Preview computes what Write would write, with every check. Keys that it has to
+// make are thrown away. An unsafe change is left in Unsafe for the caller to judge.
+func (j *Job) Preview(ctx context.Context) error {
+	if err := j.ensureKeys(ctx, true); err != nil {
+		return err
+	}
+	return j.build(ctx)
+}
+
+// PreviewOne is like Preview for one machine's config.
+func (j *Job) PreviewOne(ctx context.Context, m *plan.Machine) (*compose.Config, error) {
+	if err := j.ensureKeys(ctx, true); err != nil {
+		return nil, err
+	}
+	_, problems, err := j.compose(ctx, []*plan.Machine{m})
+	return j.Configs[0], cmp.Or(err, j.note(problems))
+}
+
+// RefuseUnsafe fails if the job has an unsafe change that was not allowed.
+func (j *Job) RefuseUnsafe() error {
+	if j.AllowUnsafe {
+		return nil
+	}
+	return j.Unsafe.Err()
+}
+
+// Write renders the cluster.
+func (j *Job) Write(ctx context.Context) error {
+	if err := j.Load(); err != nil {
+		return err
+	}
+	release, err := secrets.Hold(ctx, j.Dir())
+	if err != nil {
+		return err
+	}
+	defer release()
+	err = j.ensureKeys(ctx, false)
+	if err != nil && j.Keys != nil && j.Plan.PKI.Vault != nil && j.RefuseUnsafe() == nil {
+		return errors.Join(err, j.saveState()) // What Vault has signed need not be asked for again.
+	}
+	if err := cmp.Or(err, j.RefuseUnsafe()); err != nil {
+		return err
+	}
+	if err := j.build(ctx); err != nil {
+		return err
+	}
+	if err := j.saveState(); err != nil {
+		return err
+	}
+	if err := j.Changes.Apply(); err != nil {
+		return fmt.Errorf("writing %s: %w", j.Out(), err)
+	}
+	return nil
+}
+
+func (j *Job) progress(stage string) func(int) {
+	if j.Progress == nil {
+		return nil
+	}
+	return j.Progress(stage)
+}
+
+func (j *Job) ensureKeys(ctx context.Context, preview bool) (err error) {
+	if err := j.Open(); err != nil {
+		return err
+	}
+	if err := j.State.CheckRecipients(); err != nil {
+		return config.Problems{j.Plan.Errorf("secrets.recipients", "%v", err)}
+	}
+	options := pki.Options{Now: j.Now, Preview: preview, Renew: j.Renew, Progress: j.progress("keys")}
+	if j.Keys, err = pki.Ensure(ctx, j.Plan, j.State.Bundle, options); j.Keys != nil {
+		j.Unsafe = unsafeChanges(j.Plan, j.State, j.Keys.Bundle)
+	}
+	return err
+}
+
+func (j *Job) compose(ctx context.Context, machines []*plan.Machine) (assets *asset.Set, problems config.Problems, err error) {
+	assets = asset.New(j.Plan, j.Keys, j.State.Lock.Checksums)
+	composer := compose.New(j.Plan, j.library, assets, pki.NewCustody(j.Plan, j.Keys))
+	j.Configs, problems, err = composer.Compose(ctx, machines, j.progress("configs"))
+	return assets, problems, err
+}
+
+func (j *Job) build(ctx context.Context) error {
+	assets, problems, err := j.compose(ctx, j.Plan.Machines)
+	if err != nil {
+		return err
+	}
+	files, targetProblems := target.Build(j.Plan, assets, j.Keys.Bundle, j.Configs)
+	j.Files = files
+	if err := j.note(slices.Concat(problems, targetProblems, j.advice())); err != nil {
+		return err
+	}
+	j.Changes, err = j.Out().Compare(files)
+	return err
+}
+
+func (j *Job) saveState() error {
+	if err := j.State.Save(j.Keys.Bundle); err != nil {
+		return err
+	}
+	lock := j.State.Lock
+	lock.CAs, lock.Settled = map[pki.CA]string{}, settled(j.Plan)
+	for name, authority := range j.Keys.Bundle.Authorities {
+		lock.CAs[name] = authority.Fingerprint()
+	}
+	return lock.Write(j.Dir())
+}

@@ -1,0 +1,49 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/pki"
+	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/secrets"
+)
+
+// settled returns the values that a running cluster cannot change, by field.
+func settled(p *plan.Plan) map[string]string {
+	list := func(ranges config.CIDRs) string { return strings.Trim(fmt.Sprint(ranges), "[]") }
+	values := map[string]string{
+		"network.podCIDR":       list(p.Network.PodCIDR),
+		"network.serviceCIDR":   list(p.Network.ServiceCIDR),
+		"network.clusterDomain": string(p.Network.ClusterDomain),
+		"network.plugin":        string(p.Network.Plugin),
+		"controlPlane.mode":     string(p.ControlPlane.Mode),
+		"etcd":                  "external",
+	}
+	if role := p.EtcdRole(); role != "" {
+		values["etcd"] = fmt.Sprintf("%s, on %s nodes", p.Etcd.Deployment, role)
+	}
+	if calico := p.Network.Calico; p.Network.Plugin == config.PluginCalico {
+		values["network.calico.datastore"] = string(calico.Datastore)
+		// Calico reads this only when it creates its address pool.
+		values["network.calico.encapsulation"] = string(calico.Encapsulation)
+		values["network.calico.crossSubnet"] = fmt.Sprint(calico.CrossSubnet)
+	}
+	return values
+}
+
+func unsafeChanges(p *plan.Plan, state *secrets.State, bundle *pki.Bundle) (problems config.Problems) {
+	const advice = "undo the change, or pass --allow-unsafe and reinstall every node"
+	for field, value := range settled(p) {
+		if was, ok := state.Lock.Settled[field]; ok && was != value {
+			problems = append(problems, p.Errorf(field, "was %s at the last render, and a running cluster cannot change to %s; %s", was, value, advice))
+		}
+	}
+	for name, old := range state.Bundle.Authorities {
+		if bundle.Authorities[name].Fingerprint() != old.Fingerprint() {
+			problems = append(problems, p.Errorf("pki", "the %s CA is not the one of the last render, and running nodes would not trust it; %s", name, advice))
+		}
+	}
+	return problems.Sorted()
+}
