@@ -1,0 +1,37 @@
+//go:build e2e
+
+package lab
+
+import (
+	"strings"
+	"testing"
+)
+
+// Dedicated etcd nodes, and every node known by its DNS name alone.
+func TestEtcdNodesByName(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, `
+nodes:
+  - {name: e1.lab.test, role: etcd}
+  - {name: m1.lab.test, role: master}
+  - {name: m2.lab.test, role: master}
+  - {name: w1.lab.test, role: worker}`)
+	defer c.explainOnFailure(t)
+	c.up(t, "e1.lab.test", "m1.lab.test", "m2.lab.test", "w1.lab.test")
+	c.deploy(t, "web", "")
+	c.logsAndExec(t, "web")
+	if programs := must(c.node("m1.lab.test").run("ls /opt/bin"))(t); strings.Contains(programs, "etcd") {
+		t.Errorf("a master has etcd:\n%s", programs)
+	}
+
+	c.step("etcd grows", func(t *testing.T, c *cluster) {
+		for _, name := range []string{"e2.lab.test", "e3.lab.test"} {
+			c.addNode(t, "{name: "+name+", role: etcd}")
+			c.render(t)
+			c.boot(t, name)
+			eventually(t, name+" joining", func() error { return gives(c.node(name).run("firelay-etcd ctl endpoint health --cluster"))() })
+		}
+		check(t, gives(c.node("e1.lab.test").run("firelay-etcd ctl member list | grep -c ', started'"))("3"))
+		eventually(t, "a write", func() error { return c.store("after-growing") })
+	})
+}

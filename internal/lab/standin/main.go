@@ -1,0 +1,130 @@
+// Command standin plays the programs whose images the lab cannot have: pause, and
+// Calico's. As Calico, it moves no packet. It checks the environment and mounts
+// that it was given, and makes Calico's kinds of calls with the credentials in them.
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+)
+
+func main() {
+	var err error
+	switch filepath.Base(os.Args[0]) {
+	case "pause":
+		waitForStop()
+	case "install":
+		err = install()
+	case "calico":
+		err = plugin()
+	case "start_runit":
+		err = node()
+	case "kube-controllers":
+		if err = controllers(); err == nil {
+			waitForStop()
+		}
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func waitForStop() {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
+	<-stop
+}
+
+func install() error {
+	self, err := os.ReadFile("/opt/cni/bin/install")
+	if err != nil {
+		return err
+	}
+	if os.Getenv("SLEEP") != "false" {
+		return errors.New("the installer would sleep for ever")
+	}
+	return errors.Join(os.WriteFile("/host/opt/cni/bin/.calico", self, 0o755), os.Rename("/host/opt/cni/bin/.calico", "/host/opt/cni/bin/calico"),
+		os.WriteFile("/host/etc/cni/net.d/10-calico.conflist", []byte("the installer's own"), 0o644))
+}
+
+func node() error {
+	for _, mount := range []string{"/lib/modules", "/run/xtables.lock", "/var/run/calico", "/var/lib/calico", "/var/log/calico"} {
+		if _, err := os.Stat(mount); err != nil {
+			return err
+		}
+	}
+	name := os.Getenv("NODENAME")
+	api, err := connect(os.Getenv("KUBECONFIG"))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(api.startNode(name), datastoreFromEnv(api).register(name)); err != nil {
+		return err
+	}
+	if err := errors.Join(os.WriteFile("/var/lib/calico/nodename", []byte(name), 0o644), record("started")); err != nil {
+		return err
+	}
+	waitForStop()
+	return record("stopped")
+}
+
+// record leaves a line on the node for the tests.
+func record(event string) error {
+	f, err := os.OpenFile("/var/log/calico/stand-in", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(f, event)
+	return errors.Join(err, f.Close())
+}
+
+func controllers() error {
+	if os.Getenv("DATASTORE_TYPE") == "etcdv3" {
+		return datastoreFromEnv(nil).register("kube-controllers")
+	}
+	api, err := connect("")
+	if err != nil {
+		return err
+	}
+	return errors.Join(api.list("api/v1/nodes", "api/v1/pods", crds+"ipamblocks", crds+"hostendpoints"),
+		api.create("KubeControllersConfiguration", "kubecontrollersconfigurations", "default", map[string]string{}))
+}
+
+// plugin makes the CNI plugin's calls, and leaves the wiring to the bridge plugin.
+func plugin() error {
+	var conf struct {
+		NodeName   string `json:"nodename"`
+		Kubernetes struct{ Kubeconfig string }
+		etcd
+	}
+	if err := json.NewDecoder(os.Stdin).Decode(&conf); err != nil {
+		return err
+	}
+	if os.Getenv("CNI_COMMAND") == "ADD" {
+		api, err := connect(conf.Kubernetes.Kubeconfig)
+		if err != nil {
+			return err
+		}
+		if conf.Endpoints != "" {
+			err = conf.register("cni/" + conf.NodeName)
+		} else {
+			err = api.create("IPAMHandle", "ipamhandles", "cni."+conf.NodeName, map[string]string{})
+		}
+		if err := errors.Join(err, api.list("api/v1/nodes/"+conf.NodeName, "api/v1/namespaces/kube-system")); err != nil {
+			return err
+		}
+	}
+	bridge := exec.Command("/opt/cni/bin/bridge")
+	bridge.Stdin = bytes.NewBufferString(`{"cniVersion": "0.3.1", "name": "stand-in", "type": "bridge", "isDefaultGateway": true, "ipMasq": true,
+		"ipam": {"type": "host-local", "dataDir": "/run/cni", "subnet": "10.2.0.0/24"}}`)
+	bridge.Stdout, bridge.Stderr = os.Stdout, os.Stderr
+	return bridge.Run()
+}
