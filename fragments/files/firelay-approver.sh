@@ -36,7 +36,7 @@ listed() {
 
 check_client() {
   local found
-  [[ $user == system:bootstrap:* ]] || refuse "it was not made with a pool's token" || return
+  [[ $user == system:bootstrap:* ]] || refuse "renewals are for the controller manager to approve" || return
   found=$(kubectl get node "$node" --ignore-not-found -o 'jsonpath={.metadata.name}/{.metadata.labels.node\.kubernetes\.io/pool}') || return
   if is_master "$node" || [[ $found == "$node/" ]]; then refuse "$node is a named node"; fi
 }

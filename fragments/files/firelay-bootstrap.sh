@@ -27,8 +27,9 @@ if [[ $applied == "$digest" ]] || { [[ -n $applied ]] && grep -qsx "$digest" $st
 else
   read -ra prune <<<"$PRUNE_ARGS"
   # A first pass may fail on objects whose definitions it has just created.
-  retry kubectl apply -f "$folder" --prune --selector app.kubernetes.io/managed-by=firelay "${prune[@]}"
+  retry kubectl apply -f "$folder"
   label
+  retry kubectl apply -f "$folder" --prune --selector app.kubernetes.io/managed-by=firelay "${prune[@]}" | { grep pruned || true; }
   if compgen -G "$folder/user/*" >/dev/null; then
     retry kubectl apply --server-side --force-conflicts -f "$folder/user"
   fi

@@ -10,7 +10,8 @@ trap 'rm -f "$work/config.ign"; rmdir "$work/disk" "$work"' EXIT
 mkdir "$work/disk"
 
 holds_node() {
-  local partition label found=
+  local partitions partition label found=
+  partitions=$(lsblk -nrpo NAME,LABEL "$INSTALL_DISK") || exit
   while read -r partition label; do
     [[ $label =~ ^(OEM|ROOT|boot|root)$ ]] || continue
     mount -o ro "$partition" "$work/disk" || continue
@@ -18,7 +19,7 @@ holds_node() {
     if grep -qsE '/etc/firelay/node.env|^NODE_ROLE=' "$work"/disk/{,ignition/}config.ign \
       "$work"/disk/{,ostree/deploy/*/deploy/*/}etc/firelay/node.env; then found=yes; fi
     umount "$work/disk"
-  done < <(lsblk -nrpo NAME,LABEL "$INSTALL_DISK")
+  done <<<"$partitions"
   [[ -n $found ]]
 }
 

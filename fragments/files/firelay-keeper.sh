@@ -14,11 +14,11 @@ lease_patience=30 # seconds without a renewed lease
 trial=15          # seconds that a replacement must stay up
 declare -A value since
 api_seen=$SECONDS
-etcd_retried=-600
+PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
 pid() { grep -lszx "FIRELAY_POD=$1" /proc/[0-9]*/environ | cut -d/ -f3 | head -n 1; }
-is_live() { [[ -e $live/$1.yaml ]]; }
+is_live() { [[ -e $live/$1.yaml && -e $spare/$1.yaml ]]; }
 
 # observe KEY VALUE notes when a value last changed; unchanged KEY SECONDS asks.
 observe() { [[ ${value[$1]-unset} == "$2" ]] || { value[$1]=$2 && since[$1]=$SECONDS; }; }
@@ -69,17 +69,28 @@ keep_elected() {
   fi
 }
 
-# Two etcds cannot share a data folder, so the DaemonSet's pod waits in an init
-# container, the gate, which ends when it is signalled.
-static_etcd_gone() { [[ -z $(pid static/etcd) ]]; }
-
+# Two etcds cannot share a data folder. The DaemonSet's pod waits for its turn in an
+# init container, the gate, which ends when it is signalled. Its etcd then starts and
+# waits for the folder's lock. So the swap needs neither the kubelet nor the API.
 open_gate() {
   local gate
   gate=$(pid gate/etcd)
-  if [[ -n $gate ]] && ! is_live etcd && static_etcd_gone; then
-    kill "$gate"
-    api_seen=$SECONDS
-  fi
+  [[ -n $gate ]] && kill "$gate"
+}
+
+etcd_waits() {
+  local waiting
+  waiting=$(pid hosted/etcd)
+  [[ -n $waiting ]] && sleep 2 && [[ $(pid hosted/etcd) == "$waiting" ]]
+}
+
+static_etcd_gone() { [[ -z $(pid static/etcd) ]]; }
+
+swap_etcd() {
+  take_away etcd
+  within 90 static_etcd_gone
+  within 90 member_healthy || [[ -n $(pid hosted/etcd) ]] || put_back etcd
+  api_seen=$SECONDS
 }
 
 # take_turn lets one master at a time hand its member over.
@@ -95,27 +106,13 @@ take_turn() {
 }
 
 end_turn() { kubectl delete configmap etcd-hand-over --ignore-not-found >/dev/null; }
-all_members_healthy() { /opt/bin/firelay-etcd ctl endpoint health --cluster &>/dev/null; }
-member_healthy() { /opt/bin/firelay-etcd ctl endpoint health &>/dev/null; }
+all_members_healthy() { firelay-etcd ctl endpoint health --cluster &>/dev/null; }
+member_healthy() { firelay-etcd ctl endpoint health &>/dev/null; }
 
 hand_etcd_over() {
-  if [[ -z $(pid gate/etcd) ]]; then
-    # A replacement that is past its gate only crashes beside the bootstrap pod.
-    if ((SECONDS - etcd_retried >= 600)) && kubectl get pods -l k8s-app=etcd --field-selector "spec.nodeName=$NODE_NAME" \
-      -o 'jsonpath={.items[*].status.containerStatuses[*].state.waiting.reason}' | grep CrashLoopBackOff >/dev/null; then
-      etcd_retried=$SECONDS
-      kubectl delete pods -l k8s-app=etcd --field-selector "spec.nodeName=$NODE_NAME" --wait=false
-    fi
-    return
-  fi
-  all_members_healthy && take_turn || return
-  if all_members_healthy; then
-    take_away etcd
-    within 90 static_etcd_gone && open_gate
-    within 90 member_healthy || put_back etcd
-  fi
+  [[ -n $(pid gate/etcd) ]] && all_members_healthy && take_turn || return
+  if all_members_healthy && open_gate && within 45 etcd_waits; then swap_etcd; fi
   within 30 end_turn
-  api_seen=$SECONDS
 }
 
 recover() {
@@ -131,7 +128,7 @@ step() {
     component=$(basename "$manifest" .yaml)
     if is_live "$component"; then put_back "$component"; fi
   done
-  open_gate
+  if ! is_live etcd; then open_gate; elif etcd_waits; then swap_etcd; fi
   if ! leases=$(kubectl get leases -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.renewTime} {.spec.holderIdentity}{"\n"}{end}'); then
     if ((SECONDS - api_seen >= api_patience)); then recover; fi
     return
@@ -140,7 +137,7 @@ step() {
   keep_elected kube-controller-manager
   keep_elected kube-scheduler
   if is_live kube-apiserver && replaced_here kube-apiserver; then take_away kube-apiserver; fi
-  if [[ -e $spare/etcd.yaml ]] && is_live etcd; then hand_etcd_over; fi
+  if is_live etcd; then hand_etcd_over; fi
 }
 
 handed_over() {

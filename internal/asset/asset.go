@@ -82,7 +82,7 @@ var own = map[string]generator{
 	"calico/calico.env":         (*Set).calicoUnitEnv,
 	"calico/10-calico.conflist": (*Set).calicoUnitCNI,
 	"pods/kube-apiserver.yaml":  staticPod("kube-apiserver"),
-	"etcd/etcd.yaml":            func(s *Set, m *plan.Machine) []byte { return etcdConfig(s.KubernetesEtcd, m, s.Etcd.Config) },
+	"etcd/etcd.yaml":            func(s *Set, m *plan.Machine) []byte { return etcdConfig(s.KubernetesEtcd, m, s.etcdSettings()) },
 	"etcd/member.env":           func(s *Set, m *plan.Machine) []byte { return s.memberEnv(s.KubernetesEtcd, m) },
 	"calico-etcd/etcd.yaml":     func(s *Set, m *plan.Machine) []byte { return etcdConfig(s.CalicoEtcd, m, nil) },
 	"calico-etcd/member.env":    func(s *Set, m *plan.Machine) []byte { return s.memberEnv(s.CalicoEtcd, m) },

@@ -2,6 +2,7 @@ package asset
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -35,6 +36,15 @@ func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []by
 		"auto-compaction-retention":   "1h",
 		"feature-gates":               "InitialCorruptCheck=true",
 	}, overrides))
+}
+
+func (s *Set) etcdSettings() config.Settings {
+	settings := object{}
+	if s.EtcdIsPod() { // A replacement gets past listening, and waits for the data folder's lock.
+		settings["socket-options"] = object{"reuse-port": true}
+	}
+	maps.Copy(settings, s.Etcd.Config)
+	return settings
 }
 
 func localURL(etcd plan.Etcd) string {

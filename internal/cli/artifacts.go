@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -34,7 +35,7 @@ func (a *app) artifactsCommand() *cobra.Command {
 		}
 		rows := [][]string{{"KIND", "NAME", "SOURCE", "SHA256"}}
 		for _, item := range list {
-			rows = append(rows, []string{string(item.Kind), item.Name, item.Source, item.SHA256})
+			rows = append(rows, []string{string(item.Kind), item.Name, item.Source, cmp.Or(item.SHA256, "-")})
 		}
 		return a.printTable(rows)
 	}

@@ -94,7 +94,7 @@ func TestInstaller(t *testing.T) {
 	for name, script := range map[string]string{
 		"flatcar-install": `echo flatcar-install "$@" >>/calls; cp "${@: -1}" /given.ign; [[ ! -e /fail ]]`,
 		"systemctl":       `echo systemctl "$@" >>/calls`,
-		"lsblk":           `[[ ! -e /installed ]] || echo "$4-part6 OEM"`,
+		"lsblk":           `[[ ! -e /installed ]] || echo "$3-part6 OEM"`,
 		"mount":           `cp /given.ign "$4/config.ign"`,
 		"umount":          `rm "$1/config.ign"`,
 	} {

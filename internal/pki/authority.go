@@ -120,7 +120,7 @@ func (e *ensurer) readCA(from source) (*signer, Authority, error) {
 	if own < 0 {
 		return nil, Authority{}, fmt.Errorf("the key in %s does not match the certificate in %s; give the pair that belongs together", from.files.Key, from.files.Cert)
 	}
-	chain, err = orderChain(chain[own], slices.Delete(chain, own, own+1))
+	chain, err = orderChain(chain[own], slices.Concat(chain[:own], chain[own+1:]))
 	if err != nil {
 		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Cert, err)
 	}

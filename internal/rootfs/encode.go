@@ -55,7 +55,7 @@ func Gzip(data []byte) []byte {
 // Fixed returns the part of a config that cannot change on a running node.
 func (fs *FS) Fixed() types.Config {
 	fixed := fs.Rest
-	fixed.Ignition = types.Ignition{Config: fixed.Ignition.Config} // The rest steers only Ignition's own downloads.
+	fixed.Ignition = types.Ignition{Version: fixed.Ignition.Version, Config: fixed.Ignition.Config} // The rest steers only Ignition's own downloads.
 	return fixed
 }
 

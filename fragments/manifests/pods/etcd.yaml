@@ -11,7 +11,7 @@ securityContext:
   seccompProfile: {type: RuntimeDefault}
 initContainers:
   - !when
-    gated: # Waits until firelay-keeper has stopped the bootstrap pod, and signals it.
+    gated: # Waits until firelay-keeper signals that it is this member's turn.
       name: gate
       image: !value gateImage
       env:

@@ -1,0 +1,60 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+SHELLCHECK_VERSION := 0.11.0
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+
+# Pinned tools are kept outside the checkout.
+TOOLS ?= $(HOME)/.cache/firelay-tools
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+SHELLCHECK := $(TOOLS)/shellcheck-$(SHELLCHECK_VERSION)/bin/shellcheck
+LAB := internal/lab
+
+export CGO_ENABLED := 0
+
+.PHONY: build demo test lint e2e bench fuzz docs dist
+
+build:
+	go build -o bin/firelay ./cmd/firelay
+
+demo: build
+	rm -rf demo
+	bin/firelay init demo
+	bin/firelay render -f demo/cluster.yaml
+	bin/firelay show -f demo/cluster.yaml w1
+
+test:
+	go test ./...
+	go test -C $(LAB) ./conformance ./matrix
+
+lint: $(GOLANGCI_LINT) $(SHELLCHECK)
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
+	go vet -C $(LAB) -tags e2e ./...
+	$(GOLANGCI_LINT) run
+	cd $(LAB) && $(GOLANGCI_LINT) run
+	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.txt' ':!*.txtar' ':!*.md' | xargs $(SHELLCHECK)
+
+# RUN picks scenarios, such as RUN=TestThreeMasters/firewall. PARALLEL is how many clusters run at once.
+PARALLEL ?= 3
+e2e:
+	go test -C $(LAB) -tags e2e -count=1 -v -timeout 60m -parallel $(PARALLEL) -run '$(RUN)' .
+
+bench:
+	go run -C $(LAB) ./bench
+
+FUZZTIME ?= 30s
+fuzz:
+	go test ./config -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+	go test ./internal/compose -run '^$$' -fuzz FuzzFragment -fuzztime $(FUZZTIME)
+	go test ./internal/secrets -run '^$$' -fuzz FuzzStore -fuzztime $(FUZZTIME)
+
+docs:
+	go run -C $(LAB) ./manual reference $(CURDIR)/docs
+
+dist:
+	.ci/dist $(VERSION)
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(SHELLCHECK):
+	micromamba create -y -q -p $(TOOLS)/shellcheck-$(SHELLCHECK_VERSION) -c conda-forge shellcheck=$(SHELLCHECK_VERSION)
