@@ -23,7 +23,7 @@ demo: build
 
 test:
 	go test ./...
-	go test -C $(LAB) ./conformance ./matrix
+	go test -C $(LAB) ./conformance ./manual ./matrix
 
 lint: $(GOLANGCI_LINT) $(SHELLCHECK)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -48,13 +48,15 @@ fuzz:
 	go test ./internal/secrets -run '^$$' -fuzz FuzzStore -fuzztime $(FUZZTIME)
 
 docs:
-	go run -C $(LAB) ./manual reference $(CURDIR)/docs
+	go run -C $(LAB) ./manual reference $(CURDIR)/docs/reference
 
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 dist:
-	.ci/dist $(VERSION)
+	.ci/dist $(VERSION) $(PLATFORMS)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 $(SHELLCHECK):
+	@command -v micromamba >/dev/null || { echo "make lint needs micromamba on PATH, to install shellcheck"; exit 1; }
 	micromamba create -y -q -p $(TOOLS)/shellcheck-$(SHELLCHECK_VERSION) -c conda-forge shellcheck=$(SHELLCHECK_VERSION)

@@ -30,7 +30,7 @@ case $1 in
     name=$(uname -n)
     name=${NODENAME:-${name,,}}
     for path in /var/run/calico /var/lib/calico /var/log/calico /run/xtables.lock; do bind $path rw; done
-    for path in /lib/modules /etc/calico /etc/kubernetes/{kubelet,pki/ca.crt} /var/lib/kubelet/{kubeconfig,pki}; do
+    for path in /lib/modules /etc/calico/pki /etc/kubernetes/{kubelet,pki/ca.crt} /var/lib/kubelet/{kubeconfig,pki}; do
       if [[ -e $path ]]; then bind "$path" ro; fi
     done
     exec ctr -n k8s.io run --rm --privileged --net-host --env-file /etc/firelay/calico.env \

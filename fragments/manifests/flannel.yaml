@@ -69,7 +69,7 @@ spec:
       containers:
         - name: flannel
           image: !value image
-          command: [/opt/bin/flanneld, --ip-masq, --kube-subnet-mgr, --iface=$(HOST_IP), --healthz-port=8081]
+          command: [/opt/bin/flanneld, --ip-masq, --kube-subnet-mgr, --iface=$(HOST_IP), --healthz-ip=127.0.0.1, --healthz-port=8081]
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}

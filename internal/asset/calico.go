@@ -27,8 +27,8 @@ func (s *Set) calicoDatastoreEnv() env {
 	}
 }
 
-// calicoEnv is calico-node's environment on a node with these declared addresses.
-func (s *Set) calicoEnv(declared config.Addrs) env {
+// calicoEnv is calico-node's environment on a machine. The DaemonSet's has no addresses.
+func (s *Set) calicoEnv(m *plan.Machine) env {
 	e := s.calicoDatastoreEnv()
 	maps.Copy(e, env{
 		"WAIT_FOR_DATASTORE": "true", "CALICO_DISABLE_FILE_LOGGING": "true", "FELIX_HEALTHENABLED": "true",
@@ -62,7 +62,9 @@ func (s *Set) calicoEnv(declared config.Addrs) env {
 		if pods.Addr().Is6() {
 			ip, e[pool+"NAT_OUTGOING"] = "IP6", strconv.FormatBool(pods.Addr().IsPrivate())
 		}
-		if addr, ok := declared.Family(pods.Addr().Is6()); ok {
+		if static, ok := m.StaticAddresses().Family(true); ok && pods.Addr().Is6() {
+			e[ip] = static.String() // Calico looks the subnet up for IPv4 only, and crossSubnet needs it.
+		} else if addr, ok := m.IP.Family(pods.Addr().Is6()); ok {
 			e[ip] = addr.String()
 		} else {
 			e[ip], e[ip+"_AUTODETECTION_METHOD"] = "autodetect", s.addressDetection(pods, i == 0)
@@ -93,7 +95,7 @@ func (s *Set) addressDetection(pods netip.Prefix, primary bool) string {
 // calicoUnitEnv is read by systemd and by ctr, which takes no quotes. No value has
 // a space, quote or backslash, so both read it alike.
 func (s *Set) calicoUnitEnv(m *plan.Machine) (text []byte) {
-	e := s.calicoEnv(m.IP)
+	e := s.calicoEnv(m)
 	e["KUBECONFIG"], e["KUBELET_CERT"] = s.kubeletIdentity()
 	e["NODE_IMAGE"], e["CNI_IMAGE"], e["CALICO_MANAGE_CNI"] = string(s.images["calico-node"]), string(s.images["calico-cni"]), "false"
 	if !m.Pool {
@@ -162,7 +164,7 @@ func (s *Set) calicoDaemonSet() documents {
 		live, ready = []string{bird + "-live"}, []string{bird + "-ready"}
 	}
 	return fill("calico-node", object{
-		"image": s.images["calico-node"], "cniImage": s.images["calico-cni"], "env": s.calicoEnv(nil).container(),
+		"image": s.images["calico-node"], "cniImage": s.images["calico-cni"], "env": s.calicoEnv(&plan.Machine{}).container(),
 		"cniConfig": s.calicoCNI("__KUBERNETES_NODE_NAME__", "__KUBECONFIG_FILEPATH__"), // Calico's installer fills these in.
 		"etcd":      s.CalicoUsesEtcd(), "birdLive": live, "birdReady": ready,
 	})

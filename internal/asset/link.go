@@ -102,7 +102,7 @@ func networkManagerFiles(m *plan.Machine) Tree {
 
 func networkManagerAddresses(f *ini, m *plan.Machine, v6 bool) {
 	method := "auto"
-	if address, ok := config.CIDRs(m.StaticAddresses()).Family(v6); ok {
+	if address, ok := m.StaticAddresses().Family(v6); ok {
 		gateway, hasGateway := m.Link.Gateway.Family(v6)
 		if method = "manual"; hasGateway {
 			f.set("address1", address.String()+","+gateway.String())

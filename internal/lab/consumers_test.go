@@ -38,7 +38,11 @@ func TestConsumersAcceptEveryOption(t *testing.T) {
 			if _, err := os.Stat(config); err != nil {
 				continue
 			}
-			root := must(ignite(site, freshRoot(t, "flatcar"), config))(t)
+			flavour := "debian" // It stands in for Fedora CoreOS too, since neither has Flatcar's accounts.
+			if cluster["os"] == "flatcar" {
+				flavour = "flatcar"
+			}
+			root := must(ignite(site, freshRoot(t, flavour), config))(t)
 			inRoot := func(argv ...string) []string { return withUsr(root, append([]string{"chroot", root}, argv...)...) }
 			accept(root+"/etc/firelay/firewall-rules.nft", inRoot("nft", "--check", "--file", "/etc/firelay/firewall.nft")...)
 			accept(root+"/etc/containerd/config.toml", inRoot("containerd", "--config", "/etc/containerd/config.toml", "config", "dump")...)

@@ -59,7 +59,7 @@ func recipes() map[string]recipe {
 		"haproxy":                 {fromRoot: []string{"/usr/sbin/haproxy"}},
 		"busybox":                 {fromRoot: []string{"/bin/busybox"}},
 		"pause":                   standIn("/pause"),
-		"calico-node":             standIn("/sbin/start_runit", "/bin/calico-node"),
+		"calico-node":             standIn("/sbin/start_runit", "/bin/calico-node", "/etc/calico/confd"),
 		"calico-cni":              standIn("/opt/cni/bin/install"),
 		"calico-kube-controllers": controllers,
 	}

@@ -115,7 +115,7 @@ func (m *Machine) IsMaster() bool { return m.Role == config.RoleMaster }
 func (m *Machine) HasKubelet() bool { return m.Role != config.RoleEtcd }
 
 // StaticAddresses returns the addresses with their prefix lengths, or nil for DHCP.
-func (m *Machine) StaticAddresses() (addresses []netip.Prefix) {
+func (m *Machine) StaticAddresses() (addresses config.CIDRs) {
 	for _, addr := range m.IP {
 		if subnet, ok := m.Link.Subnet.Around(addr); ok {
 			addresses = append(addresses, netip.PrefixFrom(addr, subnet.Bits()))

@@ -82,7 +82,7 @@ func bootOf(p *plan.Plan, m *plan.Machine) Boot {
 // earlyAddress lets Ignition ask for its config from the declared address, where
 // a kernel argument can express it.
 func earlyAddress(m *plan.Machine) []string {
-	address, ok := config.CIDRs(m.StaticAddresses()).Family(false)
+	address, ok := m.StaticAddresses().Family(false)
 	if !ok || m.Link.Interface == "" || m.Link.VLAN != 0 {
 		return nil
 	}

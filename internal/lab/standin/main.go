@@ -56,8 +56,9 @@ func install() error {
 }
 
 func node() error {
-	for _, mount := range []string{"/lib/modules", "/run/xtables.lock", "/var/run/calico", "/var/lib/calico", "/var/log/calico"} {
-		if _, err := os.Stat(mount); err != nil {
+	// The first is the image's own, and no mount may hide it.
+	for _, path := range []string{"/etc/calico/confd", "/lib/modules", "/run/xtables.lock", "/var/run/calico", "/var/lib/calico", "/var/log/calico"} {
+		if _, err := os.Stat(path); err != nil {
 			return err
 		}
 	}
