@@ -33,10 +33,10 @@ lint: $(GOLANGCI_LINT) $(SHELLCHECK)
 	cd $(LAB) && $(GOLANGCI_LINT) run
 	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.txt' ':!*.txtar' ':!*.md' | xargs $(SHELLCHECK)
 
-# RUN picks scenarios, such as RUN=TestThreeMasters/firewall. PARALLEL is how many clusters run at once.
-PARALLEL ?= 3
+# RUN picks scenarios, such as RUN=TestThreeMasters/firewall. BESIDE is how many run beside the longest.
+BESIDE ?= 3
 e2e:
-	go test -C $(LAB) -tags e2e -count=1 -v -timeout 60m -parallel $(PARALLEL) -run '$(RUN)' .
+	go test -C $(LAB) -tags e2e -count=1 -v -timeout 60m -parallel 99 -run '$(value RUN)' . -beside $(BESIDE)
 
 bench:
 	go run -C $(LAB) ./bench

@@ -110,7 +110,7 @@ func workers(n int) string {
 func TestProblems(t *testing.T) {
 	const vault = "pki: {vault: {mounts: {kubernetes: a, frontProxy: b, etcd: c}}}"
 	for _, test := range []struct{ name, text, want string }{
-		{"misspelt key", withNodes("netwrok: {}"), `4:1: netwrok: unknown key; did you mean "network"?`},
+		{"misspelt key", withNodes("netwerk: {}"), `4:1: netwerk: unknown key; did you mean "network"?`},
 		{"misspelt required key", withNodes("", "- {name: a, rol: worker}"), `8:13: nodes[2].rol: unknown key; did you mean "role"?`},
 		{"misspelt choice", withNodes("network: {plugin: calco}"), `4:19: network.plugin: "calco" is not a choice; did you mean "calico"?`},
 		{"duplicate key", withNodes("name: u"), "4:1: name: duplicate key, already set on line 2"},
@@ -171,12 +171,12 @@ func aliasBomb() string {
 }
 
 func TestEveryProblemComesInOneRun(t *testing.T) {
-	_, problems := config.Parse("cluster.yaml", []byte(withNodes("nmae: x\nnetwork: {firewall: maybe}", "- {name: m1, role: worker, ip: 1.2.3}")))
+	_, problems := config.Parse("cluster.yaml", []byte(withNodes("naem: x\nnetwork: {firewall: maybe}", "- {name: m1, role: worker, ip: 1.2.3}")))
 	var fields []string
 	for _, problem := range problems {
 		fields = append(fields, problem.Field)
 	}
-	if diff := cmp.Diff([]string{"nmae", "network.firewall", "nodes[2].name", "nodes[2].ip[0]"}, fields); diff != "" {
+	if diff := cmp.Diff([]string{"naem", "network.firewall", "nodes[2].name", "nodes[2].ip[0]"}, fields); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -205,7 +205,7 @@ func TestSchema(t *testing.T) {
 	schema := compiler.MustCompile("schema.json")
 	for text, valid := range map[string]bool{
 		clean: true, withNodes("os: fcos\nnetwork: {podCIDR: 10.2.0.0/16}"): true,
-		withNodes("netwrok: {}"): false, withNodes("network: {plugin: weave}"): false, head: false,
+		withNodes("netwerk: {}"): false, withNodes("network: {plugin: weave}"): false, head: false,
 	} {
 		var instance any
 		if err := yaml.Unmarshal([]byte(text), &instance); err != nil {

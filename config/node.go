@@ -7,12 +7,12 @@ import (
 
 // Node is a named machine.
 type Node struct {
-	Name        Name     `yaml:"name" jsonschema:"required" doc:"Host name and Kubernetes node name."`
-	Role        Role     `yaml:"role" jsonschema:"required" doc:"What it runs. Masters run etcd too, unless there are etcd nodes or etcd is external."`
-	IP          Addrs    `yaml:"ip" doc:"Its address, or one for each IP family. Without one, its name must resolve in DNS."`
-	MAC         MAC      `yaml:"mac" doc:"MAC address of the card that boots from the network."`
-	InstallDisk DiskPath `yaml:"installDisk" doc:"Disk to install to after a network boot. Without one, the node runs from RAM."`
-	Link        Link     `yaml:"link" doc:"Static address, bond and VLAN, over the defaults in network.link."`
+	Name        Name         `yaml:"name" jsonschema:"required" doc:"Host name and Kubernetes node name."`
+	Role        Role         `yaml:"role" jsonschema:"required" doc:"What it runs. Masters run etcd too, unless there are etcd nodes or etcd is external."`
+	IP          Addrs        `yaml:"ip" doc:"Its address, or one for each IP family. Without one, its name must resolve in DNS."`
+	MAC         MAC          `yaml:"mac" doc:"MAC address of the card that boots from the network."`
+	InstallDisk AbsolutePath `yaml:"installDisk" doc:"Disk to install to after a network boot. Without one, the node runs from RAM."`
+	Link        Link         `yaml:"link" doc:"Static address, bond and VLAN, over the defaults in network.link."`
 	Machine     `yaml:",inline"`
 }
 

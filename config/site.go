@@ -30,10 +30,10 @@ func (r *Registry) UnmarshalText(text []byte) error { return r.URL.UnmarshalText
 
 // Boot describes the boot server.
 type Boot struct {
-	URL         URL   `yaml:"url" doc:"Base URL of matchbox or firelay serve, as nodes reach it."`
-	LocalAssets bool  `yaml:"localAssets" doc:"Get OS images from the boot server's /assets, not from their publisher."`
-	KernelArgs  Words `yaml:"kernelArgs" doc:"More kernel arguments for network boots."`
-	DHCP        DHCP  `yaml:"dhcp" doc:"The dnsmasq config in out/site."`
+	URL         URL         `yaml:"url" doc:"Base URL of matchbox or firelay serve, as nodes reach it."`
+	LocalAssets bool        `yaml:"localAssets" doc:"Get OS images from the boot server's /assets, not from their publisher."`
+	KernelArgs  []KernelArg `yaml:"kernelArgs" doc:"More kernel arguments for network boots."`
+	DHCP        DHCP        `yaml:"dhcp" doc:"The dnsmasq config in out/site."`
 }
 
 // DHCP shapes the dnsmasq config.
@@ -43,7 +43,7 @@ type DHCP struct {
 	Subnet    netip.Prefix `yaml:"subnet" doc:"IPv4 subnet to serve. Default: network.link.subnet, network.nodeCIDR, or the /24 around the boot server."`
 	Gateway   netip.Addr   `yaml:"gateway" doc:"Router to announce in server mode. Default: network.link.gateway, or the boot server."`
 	DNS       Addrs        `yaml:"dns" doc:"DNS servers to announce in server mode. Default: network.link.dns."`
-	TFTPRoot  DiskPath     `yaml:"tftpRoot" default:"/var/lib/tftpboot" doc:"Folder with iPXE's boot files."`
+	TFTPRoot  AbsolutePath `yaml:"tftpRoot" default:"/var/lib/tftpboot" doc:"Folder with iPXE's boot files."`
 }
 
 // UserData says where configs go that are too large for a platform.

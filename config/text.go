@@ -27,8 +27,8 @@ type (
 	Host string
 	// Path names a file, relative to the cluster file.
 	Path string
-	// DiskPath is an absolute path on another machine.
-	DiskPath string
+	// AbsolutePath is an absolute path on another machine.
+	AbsolutePath string
 	// URL is an http or https URL without a query or a final slash.
 	URL string
 	// ObjectURL is like a URL, and may also use s3 or gs.
@@ -47,21 +47,19 @@ type (
 	OSVersion string
 	// VaultPath is a path in Vault.
 	VaultPath string
-	// Word is a kernel argument that iPXE passes on as it is.
-	Word string
-	// Words are kernel arguments.
-	Words []Word
+	// KernelArg is a kernel argument that iPXE passes on as it is.
+	KernelArg string
 )
 
 var (
-	dnsName   = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
-	diskPath  = regexp.MustCompile(`^/[\w./:+=@-]+$`)
-	urlText   = regexp.MustCompile(`^[\w.~:/@%+=\[\]!*-]+$`)
-	jumpHost  = regexp.MustCompile(`^(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?$`)
-	cardName  = regexp.MustCompile(`^\w[\w.-]{0,14}$`)
-	osVersion = regexp.MustCompile(`^(current|\d+(\.\d+){2,3})$`)
-	vaultPath = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)*$`)
-	word      = regexp.MustCompile(`^\w[\w.,:/=@+%\[\]-]*$`)
+	dnsName      = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
+	absolutePath = regexp.MustCompile(`^/[\w./:+=@-]+$`)
+	urlText      = regexp.MustCompile(`^[\w.~:/@%+=\[\]!*-]+$`)
+	jumpHost     = regexp.MustCompile(`^(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?$`)
+	cardName     = regexp.MustCompile(`^\w[\w.-]{0,14}$`)
+	osVersion    = regexp.MustCompile(`^(current|\d+(\.\d+){2,3})$`)
+	vaultPath    = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)*$`)
+	kernelArg    = regexp.MustCompile(`^\w[\w.,:/=@+%\[\]-]*$`)
 )
 
 func match[T ~string](target *T, text string, form *regexp.Regexp, want string) error {
@@ -120,8 +118,8 @@ func (p *Path) UnmarshalText(text []byte) error {
 }
 
 // UnmarshalText checks the form.
-func (p *DiskPath) UnmarshalText(text []byte) error {
-	return match(p, path.Clean(string(text)), diskPath, "an absolute path made of letters, digits and ./:+=@_-")
+func (p *AbsolutePath) UnmarshalText(text []byte) error {
+	return match(p, path.Clean(string(text)), absolutePath, "an absolute path made of letters, digits and ./:+=@_-")
 }
 
 // UnmarshalText checks the form.
@@ -212,6 +210,6 @@ func (p *VaultPath) UnmarshalText(text []byte) error {
 }
 
 // UnmarshalText checks the form.
-func (w *Word) UnmarshalText(text []byte) error {
-	return match(w, string(text), word, "one plain kernel argument; list each on its own, without quotes or variables")
+func (a *KernelArg) UnmarshalText(text []byte) error {
+	return match(a, string(text), kernelArg, "one plain kernel argument; list each on its own, without quotes or variables")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -136,7 +137,7 @@ func diffEntry(path string, before, after *rootfs.FS) (text string) {
 
 // readable spells certificates out.
 func readable(data []byte) (text string) {
-	certs, err := plan.ParseCertificates(data)
+	certs, err := certpem.Parse(data)
 	if err != nil || !bytes.HasPrefix(data, []byte("-----")) {
 		return string(data)
 	}

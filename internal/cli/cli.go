@@ -33,6 +33,9 @@ type usageError struct{ error }
 
 // Main runs firelay and returns its exit code.
 func Main() int {
+	if os.Getenv("GOGC") == "" { // The heap is mostly finished configs, which are cheap to collect around.
+		debug.SetGCPercent(50)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends us at once.

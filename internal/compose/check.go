@@ -3,13 +3,16 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 	"github.com/coreos/ignition/v2/config/validate"
+	vpath "github.com/coreos/vcontext/path"
 	"github.com/coreos/vcontext/report"
+	vcontext "github.com/coreos/vcontext/validate"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/pki"
@@ -68,7 +71,7 @@ func (k *checker) warn(path, format string, args ...any) {
 
 // ignition runs Ignition's own validator, since two valid configs can merge into an invalid one.
 func (k *checker) ignition() {
-	for _, entry := range validate.ValidateWithContext(k.cfg, nil).Entries {
+	for _, entry := range validateConfig(k.cfg) {
 		path := k.pathOf(entry)
 		if entry.Kind.IsFatal() {
 			k.fail(path, "once the fragments are merged, Ignition refuses this: %s", entry.Message)
@@ -78,9 +81,19 @@ func (k *checker) ignition() {
 	}
 }
 
+// validateConfig makes the two checks of Ignition's ValidateWithContext in one walk of
+// the config. The walk, by reflection, is the largest cost of a render.
+func validateConfig(cfg types.Config) []report.Entry {
+	return vcontext.ValidateCustom(cfg, "json", func(v reflect.Value, at vpath.ContextPath) report.Report {
+		found := vcontext.DefaultValidator(v, at)
+		found.Merge(validate.ValidateDups(v, at))
+		return found
+	}).Entries
+}
+
 // warnedOf reports whether a fragment gives a warning by itself, which Butane has then passed on.
 func (f *fragment) warnedOf(message string) bool {
-	return slices.ContainsFunc(validate.ValidateWithContext(f.config, nil).Entries, func(e report.Entry) bool { return e.Message == message })
+	return slices.ContainsFunc(validateConfig(f.config), func(e report.Entry) bool { return e.Message == message })
 }
 
 func (k *checker) pathOf(entry report.Entry) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -27,7 +28,7 @@ func (c *Composer) serverCertificates() (servers []server) {
 		cfg, _ := c.bind(c.nodeShape(m), m)
 		fs := rootfs.Decode(cfg)
 		add := func(port uint16, path string) {
-			if certs, err := plan.ParseCertificates(fs.Entries[path].Data); err == nil {
+			if certs, err := certpem.Parse(fs.Entries[path].Data); err == nil {
 				servers = append(servers, server{m, port, path, certs[0], port == config.APIPort})
 			}
 		}

@@ -9,8 +9,8 @@ import (
 
 // A render fills a small tmpfs at each stage of writing in turn.
 func TestFullDisk(t *testing.T) {
-	t.Parallel()
-	c := newBareCluster(t, "fragments: null"+nodeList(false, "m1", "m2", "m3", "w1"))
+	queue(t)
+	c := newBareCluster(t, "mirrors: null\nfragments: null"+nodeList(false, "m1", "m2", "m3", "w1"))
 	const script = `mkdir disk && mount -t tmpfs -o size=4m tmpfs disk && cp cluster.yaml disk && cd disk
 "$1" render && cp -r out ../before
 sed -i s/v1.34.3/v1.34.4/ cluster.yaml && sed -i s/10.77.0.21/10.77.0.22/ cluster.yaml

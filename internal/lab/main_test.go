@@ -4,15 +4,30 @@ package lab
 
 import (
 	"errors"
+	"flag"
 	"log"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 
 	"github.com/gofrs/flock"
 )
+
+var (
+	beside = flag.Int("beside", 3, "how many scenarios run beside the longest one")
+	turns  = sync.OnceValue(func() chan struct{} { return make(chan struct{}, max(1, *beside)) })
+)
+
+// queue runs a scenario in parallel, once there is room for it.
+func queue(t *testing.T) {
+	t.Helper()
+	t.Parallel()
+	turns() <- struct{}{}
+	t.Cleanup(func() { <-turns() })
+}
 
 func TestMain(m *testing.M) {
 	if os.Geteuid() != 0 {

@@ -9,7 +9,7 @@ import (
 
 // Dedicated etcd nodes, and every node known by its DNS name alone.
 func TestEtcdNodesByName(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCluster(t, `
 nodes:
   - {name: e1.lab.test, role: etcd}

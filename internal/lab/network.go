@@ -55,9 +55,9 @@ func (ns namespace) command(argv ...string) []string {
 	return append([]string{"nsenter", "--net=" + ns.path()}, argv...)
 }
 
-func (ns namespace) script(t *testing.T, script string) string {
+func (ns namespace) script(t *testing.T, script string) {
 	t.Helper()
-	return must(run(time.Minute, "", ns.command("sh", "-ec", script)...))(t)
+	must(run(time.Minute, "", ns.command("sh", "-ec", script)...))(t)
 }
 
 // plug gives another namespace a card, eth0, on this one's bridge.

@@ -19,7 +19,7 @@ func TestSelfHostedOneMaster(t *testing.T)           { selfHosted(t, "systemd", 
 
 func selfHosted(t *testing.T, etcd string, masters ...string) {
 	t.Helper()
-	t.Parallel()
+	queue(t)
 	// DNS and services are tested elsewhere, and cost time here.
 	c := newCluster(t, fmt.Sprintf(`
 controlPlane: {mode: self-hosted, schedulable: true}

@@ -109,7 +109,7 @@ func setUp() error {
 	return errors.Join(makeTemplates(), makeImages(), makeDownloads())
 }
 
-func installHostPackages() error {
+func installHostPackages() (err error) {
 	var missing []string
 	for _, name := range hostPackages {
 		if status, _ := run(time.Minute, "", "dpkg-query", "-W", "-f=${Status}", name); status != "install ok installed" {
@@ -121,11 +121,11 @@ func installHostPackages() error {
 	}
 	log.Printf("installing %s", missing)
 	const policy = "/usr/sbin/policy-rc.d" // Keeps the packages from starting their services.
-	if _, err := os.Stat(policy); err != nil {
+	if _, absent := os.Stat(policy); absent != nil {
 		if err := os.WriteFile(policy, []byte("#!/bin/sh\nexit 101\n"), 0o755); err != nil {
 			return err
 		}
-		defer os.Remove(policy)
+		defer func() { err = errors.Join(err, os.Remove(policy)) }()
 	}
 	return runAll([]string{"apt-get", "update", "-qq"},
 		append([]string{"env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", "--no-install-recommends"}, missing...))

@@ -36,7 +36,12 @@ func renewAndUpdate(t *testing.T, c *cluster) {
 
 	// The first run is interrupted while it works on m1.
 	first := startDaemon(t, c.command(tool("firelay"), "update", "--yes", "-f", c.path("cluster.yaml"))...)
-	eventually(t, "the update reaching m1", func() error { return gives(c.node("m1").run("cat /var/lib/firelay/update/touched"))("apiserver.crt") })
+	eventually(t, "the update reaching m1", func() error {
+		if strings.Contains(first.log(), "firelay:") {
+			t.Fatal(first.log())
+		}
+		return gives(c.node("m1").run("cat /var/lib/firelay/update/touched"))("apiserver.crt")
+	})
 	check(t, first.Process.Signal(os.Interrupt))
 	<-first.ended
 	t.Log(must(c.firelay("update", "--yes"))(t))

@@ -159,10 +159,14 @@ func (c *Changes) remove(name string) error {
 	if err := os.Remove(c.dir.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for folder := filepath.Dir(name); folder != "."; folder = filepath.Dir(folder) {
-		if info, err := os.Lstat(c.dir.Path(folder)); err != nil || !info.IsDir() || os.Remove(c.dir.Path(folder)) != nil {
-			break // It holds other files, or is the user's link.
-		}
+	for folder := filepath.Dir(name); folder != "." && removeIfEmpty(c.dir.Path(folder)); {
+		folder = filepath.Dir(folder)
 	}
 	return nil
+}
+
+// removeIfEmpty leaves a link to a folder, which is the user's.
+func removeIfEmpty(folder string) bool {
+	info, err := os.Lstat(folder)
+	return err == nil && info.IsDir() && os.Remove(folder) == nil
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
@@ -33,7 +33,7 @@ func (s *signer) cert() *x509.Certificate { return s.chain[0] }
 
 // intermediates returns what follows a leaf, for clients that trust only the root.
 func (s *signer) intermediates() string {
-	return string(plan.EncodeCertificates(slices.DeleteFunc(slices.Clone(s.chain), func(c *x509.Certificate) bool {
+	return string(certpem.Encode(slices.DeleteFunc(slices.Clone(s.chain), func(c *x509.Certificate) bool {
 		return bytes.Equal(c.RawSubject, c.RawIssuer)
 	})...))
 }
@@ -91,7 +91,7 @@ func (e *ensurer) loadCA(from source) (*signer, Authority, error) {
 		return nil, stored, err
 	}
 	s := &signer{source: from}
-	if s.chain, err = plan.ParseCertificates([]byte(stored.Cert)); err != nil {
+	if s.chain, err = certpem.Parse([]byte(stored.Cert)); err != nil {
 		return nil, stored, fmt.Errorf("its entry %w", err)
 	}
 	if stored.VaultMount == "" || from.mount == "" {
@@ -108,7 +108,7 @@ func (e *ensurer) readCA(from source) (*signer, Authority, error) {
 	if certErr != nil || keyErr != nil {
 		return nil, Authority{}, errors.Join(certErr, keyErr)
 	}
-	chain, err := plan.ParseCertificates(certText)
+	chain, err := certpem.Parse(certText)
 	if err != nil {
 		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Cert, err)
 	}
@@ -124,7 +124,7 @@ func (e *ensurer) readCA(from source) (*signer, Authority, error) {
 	if err != nil {
 		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Cert, err)
 	}
-	return &signer{from, chain, key}, Authority{KeyPair: KeyPair{Cert: string(plan.EncodeCertificates(chain...))}}, nil
+	return &signer{from, chain, key}, Authority{KeyPair: KeyPair{Cert: string(certpem.Encode(chain...))}}, nil
 }
 
 // orderChain puts each certificate after the one that it signed.

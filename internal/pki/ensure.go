@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/parallel"
 	"github.com/firelay-project/firelay/internal/plan"
 )
@@ -197,7 +198,7 @@ func (e *ensurer) ensureLeaves(ctx context.Context) error {
 // Inventory lists what a stored bundle holds for a plan, without changing anything.
 func Inventory(p *plan.Plan, b *Bundle) (entries []Entry) {
 	add := func(entry Entry, text string) {
-		if certs, err := plan.ParseCertificates([]byte(text)); err == nil {
+		if certs, err := certpem.Parse([]byte(text)); err == nil {
 			entry.Expires = certs[0].NotAfter
 			entries = append(entries, entry)
 		}

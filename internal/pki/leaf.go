@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/certpem"
 )
 
 // ensureLeaf returns a leaf that fits, with the reason if it is a new one.
@@ -33,7 +33,7 @@ func (e *ensurer) ensureLeaf(spec Spec) (pair KeyPair, entry Entry, reason strin
 
 // misfit returns when a stored leaf ends, and why it cannot be kept, if so.
 func (e *ensurer) misfit(spec Spec, pair KeyPair) (ends time.Time, reason string) {
-	certs, certErr := plan.ParseCertificates([]byte(pair.Cert))
+	certs, certErr := certpem.Parse([]byte(pair.Cert))
 	key, keyErr := parseKey([]byte(pair.Key))
 	if certErr != nil || keyErr != nil || !isKeyOf(key, certs[0]) {
 		return ends, "it was damaged in the store"

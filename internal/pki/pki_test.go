@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/pki"
-	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/render"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
@@ -26,7 +26,7 @@ const day = 24 * time.Hour
 
 func first(t *testing.T, text string) *x509.Certificate {
 	t.Helper()
-	certs, err := plan.ParseCertificates([]byte(text))
+	certs, err := certpem.Parse([]byte(text))
 	tc.Check(t, err)
 	return certs[0]
 }
@@ -155,7 +155,7 @@ func newAuthority(t *testing.T, name string, parent *authority, change func(*x50
 	return a
 }
 
-func (a *authority) certPEM() string { return string(plan.EncodeCertificates(a.cert)) }
+func (a *authority) certPEM() string { return string(certpem.Encode(a.cert)) }
 
 // keyPEM has the form that cfssl writes.
 func (a *authority) keyPEM() string {

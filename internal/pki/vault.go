@@ -18,7 +18,7 @@ import (
 	"github.com/hashicorp/vault/api"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/certpem"
 )
 
 // vault asks Vault's PKI engines to sign. It connects on first use, and sends
@@ -102,7 +102,7 @@ func (v *vault) chain(mount config.VaultPath) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading the CA of Vault's mount %s: %w", mount, err)
 	}
-	return string(plan.EncodeCertificates(certs...)), nil
+	return string(certpem.Encode(certs...)), nil
 }
 
 var vaultUsages = map[x509.ExtKeyUsage]string{x509.ExtKeyUsageServerAuth: "ServerAuth", x509.ExtKeyUsageClientAuth: "ClientAuth"}
@@ -148,7 +148,7 @@ func certificatesIn(reply *api.Secret, err error) ([]*x509.Certificate, error) {
 	}
 	if reply != nil {
 		if text, _ := reply.Data["certificate"].(string); text != "" {
-			return plan.ParseCertificates([]byte(text))
+			return certpem.Parse([]byte(text))
 		}
 	}
 	return nil, errors.New("it has no certificate; check that the mount is a PKI engine with a CA")

@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"bytes"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
@@ -91,36 +88,9 @@ func (p *Plan) readCertificates(path config.Path) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	certs, err := ParseCertificates(data)
+	certs, err := certpem.Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	return EncodeCertificates(certs...), nil
-}
-
-// ParseCertificates returns the certificates in PEM text. There is at least one.
-func ParseCertificates(text []byte) (certs []*x509.Certificate, err error) {
-	for block, rest := pem.Decode(yamltext.Normalize(text)); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type != "CERTIFICATE" {
-			continue
-		}
-		cert, err := x509.ParseCertificate(block.Bytes)
-		if err != nil {
-			return nil, fmt.Errorf("holds a damaged certificate: %w", err)
-		}
-		certs = append(certs, cert)
-	}
-	if len(certs) == 0 {
-		return nil, errors.New(`holds no certificate; give a PEM file with a "BEGIN CERTIFICATE" line`)
-	}
-	return certs, nil
-}
-
-// EncodeCertificates returns certificates as PEM text.
-func EncodeCertificates(certs ...*x509.Certificate) []byte {
-	var text bytes.Buffer
-	for _, cert := range certs {
-		text.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw}))
-	}
-	return text.Bytes()
+	return certpem.Encode(certs...), nil
 }

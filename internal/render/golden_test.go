@@ -15,7 +15,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/certpem"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
 
@@ -25,7 +25,7 @@ var hostKey = regexp.MustCompile(`ssh-ed25519 \S+`)
 
 // reviewable stands in for what differs from run to run, and for the scripts, which are constant.
 func reviewable(data []byte, secret bool) string {
-	certs, err := plan.ParseCertificates(data)
+	certs, err := certpem.Parse(data)
 	switch {
 	case secret:
 		return "(secret)\n"

@@ -92,9 +92,9 @@ func TestAFailedRenderAndAPreviewWriteNothing(t *testing.T) {
 }
 
 func TestFaultsOfEveryFileComeInOneRun(t *testing.T) {
-	c := tc.New(t, tc.Head+"nmae: x\nfragments: [a.bu, gone.bu]\nmanifests: [m.yaml]\nmirrors: {registries: {a.io: {url: 'https://b', username: u, password: {env: NOT_SET_AT_ALL}}}}\nnodes: []",
+	c := tc.New(t, tc.Head+"naem: x\nfragments: [a.bu, gone.bu]\nmanifests: [m.yaml]\nmirrors: {registries: {a.io: {url: 'https://b', username: u, password: {env: NOT_SET_AT_ALL}}}}\nnodes: []",
 		"a.bu", tc.Butane+"storag: {}", "m.yaml", "a: [")
-	tc.Contains(t, c.Refusal(), "cluster.yaml:5:1: nmae", "fragments[1]: gone.bu does not exist", "a.bu:3:1", "m.yaml:", "NOT_SET_AT_ALL is not set", "there is no master")
+	tc.Contains(t, c.Refusal(), "cluster.yaml:5:1: naem", "fragments[1]: gone.bu does not exist", "a.bu:3:1", "m.yaml:", "NOT_SET_AT_ALL is not set", "there is no master")
 }
 
 func TestAWorkerHoldsOnlyItsOwnKeys(t *testing.T) {

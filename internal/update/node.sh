@@ -135,7 +135,7 @@ note_running() {
 # keep saves an entry as it was before the first attempt.
 keep() {
   grep -qxF -- "$1" $txn/touched && return
-  if [[ -e $1 || -L $1 ]]; then cp -a --parents -- "$1" $txn/old || return; fi
+  if [[ -e $1 || -L $1 ]]; then mkdir -p "$txn/old${1%/*}" && cp -aT -- "$1" "$txn/old$1" || return; fi
   sync -f $txn && echo "$1" >>$txn/touched && sync $txn/touched
 }
 

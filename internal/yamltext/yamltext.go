@@ -58,6 +58,9 @@ func Normalize(data []byte) []byte {
 		}
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if !bytes.ContainsRune(data, '\r') { // A store may be large, and this spares two copies of it.
+		return data
+	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 }
