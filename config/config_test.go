@@ -115,6 +115,8 @@ func TestProblems(t *testing.T) {
 		{"misspelt choice", withNodes("network: {plugin: calco}"), `4:19: network.plugin: "calco" is not a choice; did you mean "calico"?`},
 		{"duplicate key", withNodes("name: u"), "4:1: name: duplicate key, already set on line 2"},
 		{"tabs", head + "network:\n\tplugin: none\n", "5:1: a tab or no-break space is used to indent"},
+		{"no-break space", strings.Replace(withNodes(""), "name: t", "name:\u00a0t", 1), "2:6: a no-break space follows the colon"},
+		{"Markdown fence", "```yaml\n" + withNodes("") + "```", "1:1: this line is a Markdown fence"},
 		{"second document", withNodes("", "---\nname: u"), "9:1: a second document starts here"},
 		{"not UTF-8", withNodes("# caf\xe9"), "4:6: this is not UTF-8 text"},
 		{"empty", "# nothing\n", "1:1: the file is empty"},

@@ -93,7 +93,7 @@ func TestLaterFragmentsWinAndInheritNoHash(t *testing.T) {
 }
 
 func TestEveryButaneVersionBecomesSpec34(t *testing.T) {
-	for _, version := range []string{"flatcar 1.0.0", "fcos 1.0.0", "fcos 1.3.0", "fcos 1.5.0", "fcos 1.6.0"} {
+	for _, version := range []string{"flatcar 1.0.0", "Flatcar v1.1.0", "fcos 1.0.0", "fcos 1.3.0", "fcos 1.5.0", "fcos 1.6.0"} {
 		variant, number, _ := strings.Cut(version, " ")
 		c := withFragment(t, fmt.Sprintf("variant: %s\nversion: %s\nstorage: {files: [{path: /etc/x, contents: {inline: y}}]}", variant, number))
 		c.Render()

@@ -88,6 +88,7 @@ func (l *userLoader) load(data []byte) {
 		l.fail(syntaxErr.Line, syntaxErr.Column, "", syntaxErr.Message)
 		return
 	}
+	text = respell(text, yamltext.Get(l.source, "variant"), yamltext.Get(l.source, "version"))
 	if variant := yamltext.Get(l.source, "variant"); variant.Value != "flatcar" && variant.Value != "fcos" {
 		l.fail(variant.Line, variant.Column, "variant", `must be flatcar or fcos; start the file with "variant: flatcar" and "version: 1.1.0"`)
 	}
@@ -103,6 +104,18 @@ func (l *userLoader) load(data []byte) {
 	} else if err == nil {
 		l.adopt(json)
 	}
+}
+
+// respell folds the case of values and drops a leading v, which Butane would refuse. Lines stay where they are.
+func respell(text []byte, values ...*yaml.Node) []byte {
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	for _, value := range values {
+		if plain := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(value.Value)), "v"); plain != value.Value && value.Line <= len(lines) {
+			lines[value.Line-1] = bytes.Replace(lines[value.Line-1], []byte(value.Value), []byte(plain), 1)
+			value.Value = plain
+		}
+	}
+	return bytes.Join(lines, nil)
 }
 
 func runButane(text []byte, dir string) (json []byte, entries report.Report, err error) {

@@ -156,8 +156,14 @@ func syntaxError(text []byte, err error) *Error {
 		if at := strings.IndexAny(indent, "\t\u00a0"); at >= 0 && i+1 >= line {
 			return &Error{i + 1, at + 1, "a tab or no-break space is used to indent; YAML takes plain spaces only"}
 		}
+		// Text that was pasted from a web page. The parser notices on the next line.
+		if at := strings.Index(content, ":\u00a0"); at >= 0 && i+2 >= line && i <= line {
+			return &Error{i + 1, at + 2, "a no-break space follows the colon; type a plain space"}
+		} else if strings.HasPrefix(content, "```") {
+			return &Error{i + 1, 1, "this line is a Markdown fence; remove it"}
+		}
 	}
-	return &Error{line, 1, "not valid YAML: " + message}
+	return &Error{line, 1, "not valid YAML: " + message + "; check the indentation, colons and quotes here"}
 }
 
 // expansion measures documents as they are once aliases are followed.
