@@ -48,7 +48,7 @@ fuzz:
 	go test ./internal/secrets -run '^$$' -fuzz FuzzStore -fuzztime $(FUZZTIME)
 
 docs:
-	go run -C $(LAB) ./manual reference $(CURDIR)/docs/reference
+	go run -C $(LAB) ./manual update $(CURDIR)
 
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 dist:

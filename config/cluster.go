@@ -76,9 +76,6 @@ type Kubernetes struct {
 // Args are command-line flags by name, without the dashes.
 type Args map[string]string
 
-// Settings is a part of a component's own config file. Its shape is upstream's.
-type Settings map[string]any
-
 // APIServer holds kube-apiserver's settings.
 type APIServer struct {
 	ExtraArgs Args   `yaml:"extraArgs" doc:"Flags to add or replace. Files that they name go under /etc/kubernetes."`

@@ -137,6 +137,11 @@ func TestProblems(t *testing.T) {
 		{"too few pod blocks", withNodes("network: {plugin: flannel, podCIDR: 10.2.0.0/18}\npools: [{name: p, maxSize: 30}]", workers(41)), "4:37: network.podCIDR: 73 nodes need more than the 64 blocks"},
 		{"role label", withNodes("", "- {name: a, role: worker, labels: {node-role.kubernetes.io/db: x}}"), "8:64: nodes[2].labels.node-role.kubernetes.io/db: a kubelet may not give itself this label, and would not start; remove it, and run `kubectl label node"},
 		{"removed flag", strings.Replace(withNodes(""), "1.34.3", "1.35.0, kubelet: {extraArgs: {pod-infra-container-image: x}}", 1), "3:80: kubernetes.kubelet.extraArgs.pod-infra-container-image: Kubernetes 1.35 has no"},
+		{"misspelt setting", withKubernetes("kubelet: {config: {maxPod: 5}}"), `3:50: warning: kubernetes.kubelet.config.maxPod: Kubernetes 1.37 does not know this key; did you mean "maxPods"?`},
+		{"misspelt setting in a list", withKubernetes("scheduler: {config: {profiles: [{schedulrName: a}]}}"), `3:64: warning: kubernetes.scheduler.config.profiles[0].schedulrName: Kubernetes 1.37 does not know`},
+		{"setting of the wrong type", withKubernetes("kubelet: {config: {maxPods: many}}"), "3:59: kubernetes.kubelet.config.maxPods: write a whole number"},
+		{"time with no unit", withKubernetes("kubelet: {config: {syncFrequency: 30}}"), "3:65: kubernetes.kubelet.config.syncFrequency: write a length of time with its unit"},
+		{"setting of the wrong shape", withKubernetes("kubeProxy: {config: {conntrack: 5}}"), "3:63: kubernetes.kubeProxy.config.conntrack: expected keys with values"},
 		{"key that does nothing", withNodes("network: {plugin: none, calico: {mtu: 1400}}"), "4:33: network.calico: has no effect with network.plugin: none"},
 		{"private key as public", withNodes("ssh: {authorizedKeys: [-----BEGIN SECRET]}"), "4:24: ssh.authorizedKeys[0]: not an SSH public key; paste the whole line of a .pub file"},
 		{"firewall with no nodes", withNodes("network: {firewall: true}"), "4:21: network.firewall: needs to know the nodes' addresses"},
@@ -161,6 +166,22 @@ func TestProblems(t *testing.T) {
 				t.Errorf("want only %q, got:\n%v", test.want, problems)
 			}
 		})
+	}
+}
+
+func withKubernetes(keys string) string {
+	return strings.Replace(withNodes(""), "1.34.3", "1.34.3, "+keys, 1)
+}
+
+func TestSettingsGetTheTypesThatTheirComponentWants(t *testing.T) {
+	c, problems := config.Parse("cluster.yaml", []byte(withKubernetes(`kubelet: {config: {
+    maxPods: "50", failSwapOn: no, kubeReserved: {cpu: 1.10}, clusterDNS: 10.0.0.1, memoryThrottlingFactor: 1, syncFrequency: 1m, port: null}}`)+
+		"\netcd: {config: {a: 1, b: '1', c: [true], d: {e: no}}}"))
+	got, err := json.Marshal([]config.Settings{c.Kubernetes.Kubelet.Config, c.Etcd.Config})
+	want := `[{"clusterDNS":["10.0.0.1"],"failSwapOn":false,"kubeReserved":{"cpu":"1.10"},"maxPods":50,"memoryThrottlingFactor":1,"port":null,"syncFrequency":"1m"},` +
+		`{"a":1,"b":"1","c":[true],"d":{"e":"no"}}]`
+	if string(got) != want || len(problems) > 0 {
+		t.Errorf("got %s\n%v %v", got, problems, err)
 	}
 }
 

@@ -24,22 +24,34 @@ func (d decoder) fail(n *yaml.Node, field, format string, args ...any) {
 	d.failed[field] = true
 }
 
+const (
+	wantKeys     = `expected keys with values; write them as "key: value"`
+	wantOneValue = `expected one value, not a list or keys; quote it if it holds ": " or starts with a bracket`
+)
+
+// visit records where a field is, and reports whether it can be read.
+func (d decoder) visit(n *yaml.Node, field string) bool {
+	d.positions[field] = Position{d.file, n.Line, n.Column}
+	plain := strings.HasPrefix(n.Tag, "!!")
+	if !plain {
+		d.fail(n, field, "YAML reads a leading \"!\" as a tag; put the value in quotes")
+	}
+	return plain
+}
+
 func (d decoder) decode(n *yaml.Node, v reflect.Value, field string) {
 	n = yamltext.Resolve(n)
-	if n.Tag == "!!null" {
+	if n.Tag == "!!null" || !d.visit(n, field) {
 		return
 	}
-	d.positions[field] = Position{d.file, n.Line, n.Column}
 	_, readsText := v.Addr().Interface().(encoding.TextUnmarshaler)
 	switch t := v.Type(); {
-	case !strings.HasPrefix(n.Tag, "!!"):
-		d.fail(n, field, "YAML reads a leading \"!\" as a tag; put the value in quotes")
 	case t.Kind() == reflect.Pointer:
 		v.Set(reflect.New(t.Elem()))
 		setDefaults(v.Elem())
 		d.decode(n, v.Elem(), field)
-	case t.Kind() == reflect.Interface:
-		d.decodeFree(n, v, field)
+	case n.Kind == yaml.MappingNode && t == reflect.TypeFor[Settings]():
+		d.decodeSettings(n, v, field)
 	case t.Kind() == reflect.Slice:
 		d.decodeList(n, v, field)
 	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Map:
@@ -50,9 +62,9 @@ func (d decoder) decode(n *yaml.Node, v reflect.Value, field string) {
 		}
 		d.decodeStruct(n, v, field)
 	case t.Kind() == reflect.Map, len(keysOf(t)) > 0 && !readsText:
-		d.fail(n, field, "expected keys with values; write them as \"key: value\"")
+		d.fail(n, field, wantKeys)
 	case n.Kind != yaml.ScalarNode:
-		d.fail(n, field, "expected one value, not a list or keys; quote it if it holds \": \" or starts with a bracket")
+		d.fail(n, field, wantOneValue)
 	default:
 		if err := setScalar(v, n.Value); err != nil {
 			d.fail(n, field, "%v", err)
@@ -60,20 +72,27 @@ func (d decoder) decode(n *yaml.Node, v reflect.Value, field string) {
 	}
 }
 
-func (d decoder) decodeList(n *yaml.Node, v reflect.Value, field string) {
-	items := n.Content
+// items lists a list's entries. One value needs no list.
+func (d decoder) items(n *yaml.Node, field string) []*yaml.Node {
 	switch n.Kind {
 	case yaml.ScalarNode:
-		items = []*yaml.Node{n}
+		return []*yaml.Node{n}
 	case yaml.MappingNode:
 		d.fail(n, field, "expected a list; start each entry with \"- \"")
-		return
+		return nil
 	}
-	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-	for i, item := range items {
+	for i, item := range n.Content {
 		if yamltext.Resolve(item).Tag == "!!null" {
 			d.fail(item, index(field, i), "the entry is empty; fill it in or remove it")
 		}
+	}
+	return n.Content
+}
+
+func (d decoder) decodeList(n *yaml.Node, v reflect.Value, field string) {
+	items := d.items(n, field)
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
 		setDefaults(v.Index(i))
 		d.decode(item, v.Index(i), index(field, i))
 	}
@@ -84,7 +103,7 @@ func (d decoder) decodeMap(n *yaml.Node, v reflect.Value, field string) {
 	for _, e := range d.entries(n, field) {
 		item, itemField := reflect.New(v.Type().Elem()).Elem(), join(field, e.name)
 		d.positions[itemField] = Position{d.file, e.key.Line, e.key.Column}
-		if yamltext.Resolve(e.value).Tag == "!!null" && item.Kind() != reflect.String && item.Kind() != reflect.Interface {
+		if yamltext.Resolve(e.value).Tag == "!!null" && item.Kind() != reflect.String {
 			d.fail(e.key, itemField, "has no value; fill it in or remove it")
 		}
 		d.decode(e.value, item, itemField)
@@ -119,27 +138,6 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, field string) {
 			d.failed[keyField] = true
 		}
 	}
-}
-
-// decodeFree reads a part of a component's own config, whose types YAML decides.
-func (d decoder) decodeFree(n *yaml.Node, v reflect.Value, field string) {
-	var value any
-	switch {
-	case n.Kind == yaml.MappingNode:
-		var settings Settings
-		d.decodeMap(n, reflect.ValueOf(&settings).Elem(), field)
-		value = settings
-	case n.Kind == yaml.SequenceNode:
-		var list []any
-		d.decodeList(n, reflect.ValueOf(&list).Elem(), field)
-		value = list
-	case n.Tag != "!!int" && n.Tag != "!!float" && n.Tag != "!!bool" || n.Decode(&value) != nil:
-		value = n.Value
-	}
-	if _, tooLarge := value.(uint64); tooLarge {
-		value = n.Value
-	}
-	v.Set(reflect.ValueOf(value))
 }
 
 type entry struct {

@@ -1,7 +1,7 @@
-// Command manual writes the parts of the manual that come from the code. It lies in
-// the lab's module to keep the man page generator out of the product's.
+// Command manual writes the reference, the man pages, and the list of the components'
+// config keys. It lies in the lab's module to keep its dependencies out of the product's.
 //
-//	manual reference DIR
+//	manual update CHECKOUT
 //	manual man DIR
 package main
 
@@ -17,11 +17,11 @@ import (
 )
 
 func main() {
-	err := errors.New("usage: manual reference|man DIR")
+	err := errors.New("usage: manual update|man DIR")
 	switch args := os.Args[1:]; {
 	case len(args) != 2:
-	case args[0] == "reference":
-		err = writeReference(args[1])
+	case args[0] == "update":
+		err = update(args[1])
 	case args[0] == "man":
 		err = doc.GenManTree(cli.Root(), &doc.GenManHeader{Source: "firelay", Section: "1"}, args[1])
 	}
@@ -30,11 +30,20 @@ func main() {
 	}
 }
 
-func writeReference(dir string) error {
+// generatedFiles returns the files of the checkout that come from code, by path.
+func generatedFiles() (map[string]string, error) {
+	files := map[string]string{"config/settings.txt": settings()}
 	pages, err := reference()
-	err = errors.Join(err, os.MkdirAll(dir, 0o755))
 	for name, text := range pages {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		files["docs/reference/"+name] = text
+	}
+	return files, err
+}
+
+func update(checkout string) error {
+	files, err := generatedFiles()
+	for name, text := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(checkout, name), []byte(text), 0o644))
 	}
 	return err
 }
