@@ -73,7 +73,7 @@ type Kubernetes struct {
 	KubeProxy         KubeProxy         `yaml:"kubeProxy" doc:"kube-proxy."`
 }
 
-// Args are command-line flags by name, without the dashes.
+// Args are command-line flags by name, without the dashes. An empty value removes a flag that firelay sets.
 type Args map[string]string
 
 // APIServer holds kube-apiserver's settings.

@@ -90,7 +90,7 @@ func parent(field string) string { return field[:max(0, strings.LastIndexAny(fie
 // Suggest returns advice for a word that is not among the options.
 func Suggest(word string, options []string) string {
 	word = strings.ToLower(word[:min(len(word), 64)])
-	best, bestDistance := "", max(2, len(word)/3)+1
+	best, bestDistance := "", min(max(2, len(word)/3), len(word)/2)+1
 	for _, option := range options {
 		if distance := levenshtein.ComputeDistance(word, strings.ToLower(option)); distance < bestDistance {
 			best, bestDistance = option, distance

@@ -67,6 +67,7 @@ func (r *report) validateNetwork() {
 	if slices.ContainsFunc(ranges, func(n namedRange) bool { return !n.prefix.IsValid() }) {
 		return
 	}
+	r.validateEndpoint()
 	if families(n.PodCIDR) != families(n.ServiceCIDR) {
 		r.errorf("network.serviceCIDR", "is %s and network.podCIDR is %s; give both the same IP families in the same order", families(n.ServiceCIDR), families(n.PodCIDR))
 	}
@@ -92,6 +93,20 @@ func (r *report) validateNetwork() {
 	}
 	for _, p := range n.PodCIDR {
 		r.validatePodCapacity(p)
+	}
+}
+
+func (r *report) validateEndpoint() {
+	const field = "controlPlane.endpoint"
+	host := r.ControlPlane.Endpoint.Host
+	addr, _ := host.Addr()
+	if (host == "localhost" || addr.IsLoopback()) && r.Count(RoleWorker)+len(r.Pools) > 0 {
+		r.warnf(field, "nothing listens there on a worker unless you run a proxy; give your load balancer's address, or remove the key")
+	}
+	for _, used := range r.clusterRanges() {
+		if used.prefix.Contains(addr) {
+			r.errorf(field, "%s is inside %s, which nodes cannot reach before they have joined; give your load balancer's address", addr, r.describe(used))
+		}
 	}
 }
 

@@ -64,6 +64,12 @@ func (s *Set) apiServerFlags(m *plan.Machine) []string {
 	return podFlags(flags, s.Kubernetes.APIServer.ExtraArgs)
 }
 
+// allowsAnonymous reports whether probes, which carry no credentials, may ask the API for its health.
+func (s *Set) allowsAnonymous() bool {
+	allowed, err := strconv.ParseBool(s.Kubernetes.APIServer.ExtraArgs["anonymous-auth"])
+	return allowed || err != nil
+}
+
 // kubeletAddressTypes picks what the kubelets' serving certificates are sure to cover.
 func (s *Set) kubeletAddressTypes() string {
 	if !s.MastersSign() && len(s.Masters[0].IP) == 0 {

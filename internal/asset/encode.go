@@ -92,8 +92,27 @@ func flagList(flags config.Args) (list []string) {
 
 // podFlags returns our flags, which may name variables, with the user's over them.
 func podFlags(ours, theirs config.Args) []string {
+	escaped := config.Args{}
 	for name, value := range theirs {
-		ours[name] = forPod(value)
+		escaped[name] = forPod(value)
+	}
+	return overlayFlags(ours, escaped)
+}
+
+// overlayFlags lays the user's flags over ours. An empty value removes one of ours,
+// and the two lists grow, so that setting them drops nothing unseen.
+func overlayFlags(ours, theirs config.Args) []string {
+	for name, value := range theirs {
+		switch below, isOurs := ours[name]; {
+		case isOurs && value == "":
+			delete(ours, name)
+		case isOurs && name == "feature-gates":
+			ours[name] = below + "," + value
+		case isOurs && name == "enable-admission-plugins" && !strings.Contains(value+theirs["disable-admission-plugins"], below):
+			ours[name] = value + "," + below
+		default:
+			ours[name] = value
+		}
 	}
 	return flagList(ours)
 }

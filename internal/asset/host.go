@@ -15,6 +15,7 @@ import (
 
 func (s *Set) nodeEnv(m *plan.Machine) []byte {
 	e := env{"CLUSTER_NAME": string(s.Name), "NODE_ROLE": string(m.Role), "NODE_NAME": string(m.Name), "NODE_IP": ""}
+	e["NODE_OS"], e["NODE_ARCH"] = string(m.OS.Name), string(m.Arch)
 	if m.Pool {
 		e["NODE_NAME"], e["NODE_POOL"] = "", string(m.Name)
 	}
@@ -115,7 +116,10 @@ defaults
   timeout client 24h
   timeout server 24h
 `)
-	servers, resolvers := "", ""
+	servers, resolvers, check := "", "", ""
+	if s.allowsAnonymous() { // Otherwise a TLS handshake has to do.
+		check = "  option httpchk GET /readyz\n"
+	}
 	for _, m := range s.Masters {
 		servers += fmt.Sprintf("  server %s %s", m.Name, m.At(config.APIPort))
 		if len(m.IP) == 0 {
@@ -128,7 +132,6 @@ defaults
 	return fmt.Appendf(text, `%slisten api
   bind %s
   balance leastconn
-  option httpchk GET /readyz
-  default-server check check-ssl verify none inter 2s rise 1 on-marked-down shutdown-sessions
-%s`, resolvers, bind, servers)
+%s  default-server check check-ssl verify none inter 2s rise 1 on-marked-down shutdown-sessions
+%s`, resolvers, bind, check, servers)
 }

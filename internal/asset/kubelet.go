@@ -80,8 +80,7 @@ func (s *Set) kubeletEnv(m *plan.Machine) []byte {
 	if s.Kubernetes.CloudProvider == config.CloudExternal {
 		flags["cloud-provider"] = "external"
 	}
-	maps.Copy(flags, s.Kubernetes.Kubelet.ExtraArgs)
-	return env{"KUBELET_ARGS": unitWords(flagList(flags))}.file()
+	return env{"KUBELET_ARGS": unitWords(overlayFlags(flags, s.Kubernetes.Kubelet.ExtraArgs))}.file()
 }
 
 // registerEnv holds what counts only when a node first joins.

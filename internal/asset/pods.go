@@ -20,7 +20,7 @@ func (s *Set) podSpec(name string, m *plan.Machine) *yaml.Node {
 	template := name
 	switch name {
 	case "kube-apiserver":
-		values["flags"] = s.apiServerFlags(m)
+		values["flags"], values["anonymous"], values["portOnly"] = s.apiServerFlags(m), s.allowsAnonymous(), !s.allowsAnonymous()
 		maps.Copy(values, s.trustVolumes())
 	case "kube-controller-manager":
 		template, values["port"], values["flags"] = "elected", 10257, s.controllerManagerFlags()

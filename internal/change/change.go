@@ -53,6 +53,9 @@ type Item struct {
 
 // Compare lists the differences between a machine's old and new config.
 func Compare(m *plan.Machine, before, after *rootfs.FS) (items []Item) {
+	if was, is := IdentityOf(before), IdentityOf(after); was != is {
+		return []Item{IdentityItem(was, is)}
+	}
 	readers := NewReaders(after)
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(before.Paths(), after.Paths()...)))) {
 		was, existed := before.Entries[path]
@@ -163,5 +166,5 @@ var secretValue = regexp.MustCompile(`("passwordHash": |"value": |"source": "dat
 func fixedText(fs *rootfs.FS) string {
 	var text bytes.Buffer
 	_ = json.Indent(&text, rootfs.Marshal(fs.Fixed()), "", "  ") // It is valid JSON.
-	return secretValue.ReplaceAllString(text.String(), "$1(hidden)") + "\n"
+	return rootfs.HidePasswords(secretValue.ReplaceAllString(text.String(), "$1(hidden)")) + "\n"
 }

@@ -47,13 +47,17 @@ func (a *app) certsCommand() *cobra.Command {
 			return err
 		}
 		var ending []string
+		advice := "run `firelay certs renew`"
 		for _, e := range entries {
-			if within.Duration != 0 && a.endsWithin(within, e) {
-				ending = append(ending, pki.ID(e.Holder, e.Name))
+			if within.Duration == 0 || !a.endsWithin(within, e) {
+				continue
+			}
+			if ending = append(ending, pki.ID(e.Holder, e.Name)); e.Kind == pki.KindCA {
+				advice = "renewal cannot pass the end of a CA or its chain, so have that signed again first"
 			}
 		}
 		if len(ending) > 0 {
-			return fmt.Errorf("ending within that time: %s; run `firelay certs renew`", some(ending))
+			return fmt.Errorf("ending within that time: %s; %s", some(ending), advice)
 		}
 		return nil
 	}

@@ -68,7 +68,9 @@ func (a *app) render(cmd *cobra.Command) error {
 		}
 	}
 	if len(changes.Write)+len(changes.Remove) == 0 {
-		a.printf("Nothing changed.")
+		if !a.job.State.Rewritten {
+			a.printf("Nothing changed.")
+		}
 		return nil
 	} else if len(changed) > 0 {
 		a.printf("New or changed configs: %s.", some(changed))
@@ -106,6 +108,9 @@ func (a *app) printKeyChanges() {
 		} else {
 			byReason[change.Reason] = append(byReason[change.Reason], change.ID)
 		}
+	}
+	if state := a.job.State; state.Rewritten && len(a.job.Keys.Changes) == 0 {
+		a.printf("Rewrote the store as %s.", state.StorePath())
 	}
 	if fresh > 0 {
 		a.printf("Issued %d new certificates and keys, kept in %s. Back it up, and commit %s.", fresh, a.job.State.StorePath(), secrets.LockFile)

@@ -45,6 +45,7 @@ func (c *Composer) check(s *shape, m *plan.Machine, cfg types.Config, own map[st
 	if s.first == m || m.Role != config.RoleWorker {
 		k.fs = rootfs.Decode(cfg)
 		k.writes()
+		k.owners()
 		k.references()
 		k.urls(servers)
 	}
@@ -73,6 +74,9 @@ func (k *checker) warn(path, format string, args ...any) {
 func (k *checker) ignition() {
 	for _, entry := range validateConfig(k.cfg) {
 		path := k.pathOf(entry)
+		if i := slices.IndexFunc(k.cfg.Storage.Links, func(l types.Link) bool { return l.Path != path && plan.Under(path, l.Path) }); i >= 0 {
+			path = k.usersOf(path, k.cfg.Storage.Links[i].Path)
+		}
 		if entry.Kind.IsFatal() {
 			k.fail(path, "once the fragments are merged, Ignition refuses this: %s", entry.Message)
 		} else if f := k.shape.origins[path]; f == nil || !f.warnedOf(entry.Message) {
@@ -140,6 +144,24 @@ func (k *checker) writes() {
 	for _, link := range k.cfg.Storage.Links {
 		if plan.Ships(os, link.Path) && !util.IsTrue(link.Overwrite) {
 			k.fail(link.Path, `%s already has this file, so Ignition would stop; add "overwrite: true"`, os)
+		}
+	}
+}
+
+// owners finds the names that Ignition may fail to look up. We do not know every account of an OS.
+func (k *checker) owners() {
+	made := map[string]bool{}
+	for _, user := range k.cfg.Passwd.Users {
+		made[user.Name] = true
+	}
+	for _, group := range k.cfg.Passwd.Groups {
+		made[group.Name] = true
+	}
+	for _, node := range nodesOf(k.cfg) {
+		for _, name := range []*string{node.User.Name, node.Group.Name} {
+			if util.NotEmpty(name) && !made[*name] && !plan.IsUsualAccount(*name) {
+				k.warn(node.Path, "no fragment makes its owner %q, and Ignition stops unless %s has that account; add it under passwd, or give an id", *name, k.m.OS.Name)
+			}
 		}
 	}
 }

@@ -3,10 +3,7 @@ package compose
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
@@ -33,7 +30,7 @@ func (k *checker) references() {
 			}
 		}
 		if strings.HasSuffix(path.Dir(name), "manifests") {
-			k.podMounts(name, entry.Data)
+			k.podInputs(name, entry.Data)
 		}
 	}
 }
@@ -92,34 +89,4 @@ func (k *checker) presentPaths() map[string]bool {
 		}
 	}
 	return have
-}
-
-var inputFlag = regexp.MustCompile(`^--[\w-]*(?:file|config|certificate|key|authority)=(/.*)`)
-
-// podMounts finds the files that a pod is told to read and cannot see.
-func (k *checker) podMounts(name string, manifest []byte) {
-	var pod struct {
-		Spec struct {
-			Containers []struct {
-				Command []string
-				Mounts  []struct {
-					Path string `yaml:"mountPath"`
-				} `yaml:"volumeMounts"`
-			}
-		}
-	}
-	if yaml.Unmarshal(manifest, &pod) != nil {
-		return
-	}
-	for _, container := range pod.Spec.Containers {
-		mounts := []string{"/dev"}
-		for _, mount := range container.Mounts {
-			mounts = append(mounts, mount.Path)
-		}
-		for _, arg := range container.Command {
-			if flag := inputFlag.FindStringSubmatch(arg); flag != nil && !plan.Under(path.Clean(flag[1]), mounts...) {
-				k.problems = append(k.problems, k.plan.Errorf(k.settingWith(flag[1]), "the pod in %s cannot see %s; put the file under /etc/kubernetes", name, flag[1]))
-			}
-		}
-	}
 }

@@ -116,6 +116,7 @@ func TestFragmentFaults(t *testing.T) {
 		{"file over our folder", file("{path: /etc/firelay, contents: {inline: y}}"), "a.bu:5:14: /etc/firelay: /etc/firelay is a file, so"},
 		{"key made readable", file("{path: /etc/kubernetes/kubelet/client.key, mode: 0644}"), "a.bu:5:14: /etc/kubernetes/kubelet/client.key: holds the key of w1/kubelet-client, and others could read it"},
 		{"uncovered URL", file("{path: /etc/kubernetes/kubelet/kubeconfig, contents: {inline: 'server: https://lb.example.com:6443'}}"), "a.bu:5:14: /etc/kubernetes/kubelet/kubeconfig: uses https://lb.example.com:6443, which no certificate of the cluster covers"},
+		{"link over our folder", tc.Butane + "storage: {links: [{path: /opt/bin, target: /var/bin}]}", "a.bu:3:26: /opt/bin: once the fragments are merged"},
 		{"too large", file("{path: /etc/x, contents: {local: big}}"), "a.bu:5:40: local: the fragment's local files pass the limit of 16 MiB"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -153,6 +154,22 @@ func TestSettingFaults(t *testing.T) {
 	}
 }
 
+func TestAPodMustBeAbleToReadItsFiles(t *testing.T) {
+	const keys = "  controllerManager: {extraArgs: {cloud-config: /etc/kubernetes/x}}\nfragments: [a.bu]"
+	c := tc.New(t, tc.Head+keys+tc.Nodes, "a.bu", file("{path: /etc/kubernetes/x, mode: 0600, contents: {inline: y}}"))
+	tc.Contains(t, c.Refusal(), "a.bu:5:14: /etc/kubernetes/x: the pod in", `add "user: {id: 10257}"`)
+	c.Write("a.bu", file("{path: /etc/kubernetes/x, mode: 0600, user: {id: 10257}, contents: {inline: y}}"))
+	c.Render()
+}
+
+func TestAnUnknownOwnerGetsAWarning(t *testing.T) {
+	owned := file("{path: /etc/x, user: {name: ops}, group: {name: core}}")
+	tc.Contains(t, withFragment(t, owned).Render().Warnings.Error(), `a.bu:5:14: warning: /etc/x: no fragment makes its owner "ops"`)
+	if warnings := withFragment(t, owned+"\npasswd: {users: [{name: ops}]}").Render().Warnings; len(warnings) > 0 {
+		t.Error(warnings)
+	}
+}
+
 func TestKeysStayWhereTheyBelong(t *testing.T) {
 	for _, leak := range []string{"out/assets/tls/ca.key", "out/assets/auth/kubeconfig", "secrets.json", "out/assets/tls/etcd/peer.key"} {
 		c := tc.New(t, tc.Head+tc.Nodes, "leak.bu", file("{path: /etc/leak, mode: 0600, contents: {local: "+leak+"}}"))
@@ -182,9 +199,12 @@ func TestRemoteSourceOnAVLAN(t *testing.T) {
 }
 
 func TestDisable(t *testing.T) {
-	c := tc.New(t, tc.Head+"disable: [Flatcar-No-Reboots]"+tc.Nodes)
+	c := tc.New(t, tc.Head+"disable: [Flatcar-No-Reboots, ssh-host-key]"+tc.Nodes)
 	if c.Render(); strings.Contains(c.Read("out/ignition/w1.ign"), "locksmithd") {
 		t.Error("locksmithd is still masked")
+	}
+	if strings.Contains(c.Read("out/site/known_hosts")+c.Read("out/site/ssh_config"), "ssh-ed25519") {
+		t.Error("ssh expects host keys that the nodes do not get")
 	}
 }
 

@@ -97,6 +97,8 @@ func restyle(n *yaml.Node, showSecrets bool) {
 		}
 		if !showSecrets && (key.Value == "passwordHash" || key.Value == "value" || pki.HoldsKey([]byte(child.Value))) { // A value is an HTTP header's.
 			child.Value = Hidden
+		} else if !showSecrets {
+			child.Value = rootfs.HidePasswords(child.Value)
 		}
 		if !showSecrets && key.Value == "keyFile" {
 			inline(child, true, false)

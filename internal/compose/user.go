@@ -99,6 +99,10 @@ func (l *userLoader) load(data []byte) {
 	for _, entry := range entries.Entries {
 		l.addEntry(entry)
 	}
+	all := slices.Clone(l.problems)
+	l.problems = slices.DeleteFunc(l.problems, func(p config.Problem) bool { // A warning about a wrong value says nothing more.
+		return p.Warning && slices.ContainsFunc(all, func(other config.Problem) bool { return !other.Warning && other.Position == p.Position })
+	})
 	if err != nil && !entries.IsFatal() {
 		l.addButaneError(err)
 	} else if err == nil {

@@ -7,10 +7,11 @@ import (
 	"testing"
 )
 
-// Dedicated etcd nodes, and every node known by its DNS name alone.
+// Dedicated etcd nodes, every node known by its DNS name alone, and an API that refuses anonymous probes.
 func TestEtcdNodesByName(t *testing.T) {
 	queue(t)
 	c := newCluster(t, `
+kubernetes: {apiServer: {extraArgs: {anonymous-auth: false}}}
 nodes:
   - {name: e1.lab.test, role: etcd}
   - {name: m1.lab.test, role: master}
@@ -20,6 +21,8 @@ nodes:
 	c.up(t, "e1.lab.test", "m1.lab.test", "m2.lab.test", "w1.lab.test")
 	c.deploy(t, "web", "")
 	c.logsAndExec(t, "web")
+	check(t, gives(c.node("w1.lab.test").run("curl -sSk https://127.0.0.1:6443/readyz"))("Unauthorized"))
+	eventually(t, "the API servers' probes", func() error { return c.podsReady("kube-system", "component=kube-apiserver", 2) })
 	if programs := must(c.node("m1.lab.test").run("ls /opt/bin"))(t); strings.Contains(programs, "etcd") {
 		t.Errorf("a master has etcd:\n%s", programs)
 	}

@@ -91,7 +91,11 @@ func badFlagIsPutBack(t *testing.T, c *cluster) {
 	c.edit(t, "kubernetes: {apiServer: null, version: v1.36.0}")
 	c.render(t)
 	check(t, refused(c.firelay("update", "--yes"))("cannot skip a minor release"))
-	c.edit(t, "kubernetes: {version: v1.34.3}")
+	c.edit(t, "{kubernetes: {version: v1.34.3}, os: fcos}")
+	c.render(t)
+	check(t, gives(c.firelay("update", "--yes"))("+NODE_OS=fcos", "[reinstall]"))
+	check(t, holds(c.node("w1").read(t, "/etc/firelay/node.env"), "NODE_OS=flatcar"))
+	c.edit(t, "os: null")
 	c.render(t)
 	c.waitReady(t)
 }

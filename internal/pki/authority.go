@@ -31,6 +31,11 @@ type signer struct {
 
 func (s *signer) cert() *x509.Certificate { return s.chain[0] }
 
+// endOf returns when the first certificate of a chain runs out.
+func endOf(chain []*x509.Certificate) time.Time {
+	return slices.MinFunc(chain, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter
+}
+
 // intermediates returns what follows a leaf, for clients that trust only the root.
 func (s *signer) intermediates() string {
 	return string(certpem.Encode(slices.DeleteFunc(slices.Clone(s.chain), func(c *x509.Certificate) bool {

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/pem"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/certpem"
 )
 
 // Bundle is every key and token of a cluster. Its JSON form is the secrets store's.
@@ -57,6 +59,15 @@ func (a Authority) Fingerprint() string {
 	}
 	sum := sha256.Sum256(block.Bytes)
 	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Continues reports whether a CA is the old one, perhaps with a newer certificate.
+// Nodes that trust one then trust what the other signs.
+func (a Authority) Continues(old Authority) bool {
+	is, err := certpem.Parse([]byte(a.Cert))
+	was, oldErr := certpem.Parse([]byte(old.Cert))
+	return err == nil && oldErr == nil &&
+		bytes.Equal(is[0].RawSubject, was[0].RawSubject) && bytes.Equal(is[0].RawSubjectPublicKeyInfo, was[0].RawSubjectPublicKeyInfo)
 }
 
 // Anchor returns the CA's own certificate without its chain. Servers trust only

@@ -102,7 +102,7 @@ func (e *ensurer) leafEnd() time.Time { return e.Now.Add(time.Duration(e.plan.PK
 
 func (e *ensurer) ensureClusterKeys() (err error) {
 	for _, name := range slices.Sorted(maps.Keys(e.signers)) {
-		e.Entries = append(e.Entries, Entry{Name: string(name) + "-ca", Kind: KindCA, CA: name, Expires: e.signers[name].cert().NotAfter})
+		e.Entries = append(e.Entries, Entry{Name: string(name) + "-ca", Kind: KindCA, CA: name, Expires: endOf(e.signers[name].chain)})
 	}
 	if e.plan.MastersSign() {
 		if e.CAKey, err = encodeKey(e.signers[KubernetesCA].key); err != nil {
@@ -199,7 +199,7 @@ func (e *ensurer) ensureLeaves(ctx context.Context) error {
 func Inventory(p *plan.Plan, b *Bundle) (entries []Entry) {
 	add := func(entry Entry, text string) {
 		if certs, err := certpem.Parse([]byte(text)); err == nil {
-			entry.Expires = certs[0].NotAfter
+			entry.Expires = endOf(certs)
 			entries = append(entries, entry)
 		}
 	}

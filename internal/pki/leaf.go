@@ -110,10 +110,8 @@ func (e *ensurer) template(spec Spec, ca *signer) *x509.Certificate {
 	if e.plan.PKI.KeyType == config.RSA {
 		template.KeyUsage |= x509.KeyUsageKeyEncipherment
 	}
-	for _, cert := range ca.chain {
-		if cert.NotAfter.Before(template.NotAfter) {
-			template.NotAfter = cert.NotAfter
-		}
+	if end := endOf(ca.chain); end.Before(template.NotAfter) {
+		template.NotAfter = end
 	}
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(spec.Hosts))) {
 		if addr, ok := host.Addr(); ok {

@@ -105,7 +105,7 @@ func TestNearTheEndOfTheCA(t *testing.T) {
 	c.Now = c.Now.AddDate(10, 0, -30)
 	job := c.Render()
 	verifyAll(t, job, c.Now)
-	tc.Contains(t, job.Warnings.Error(), "the kubernetes CA expires on")
+	tc.Contains(t, job.Warnings.Error(), "the kubernetes CA or its chain expires on")
 	c.Now = c.Now.Add(31 * day)
 	tc.Contains(t, c.Refusal(), "the kubernetes CA", "expired on")
 }
@@ -181,6 +181,24 @@ func TestOwnIntermediate(t *testing.T) {
 	tc.Contains(t, c.Refusal(), "its key is not in the store")
 }
 
+func TestACASignedAgainIsTheSameCA(t *testing.T) {
+	root := newAuthority(t, "root", nil, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(500 * day) })
+	middle := newAuthority(t, "middle", root, nil)
+	c := tc.New(t, ownCA, "ca.crt", middle.certPEM()+root.certPEM(), "ca.key", middle.keyPEM())
+	leaf := c.Render().Keys.Bundle.Leaves["admin"]
+	middle.cert.NotAfter = time.Now().Add(3000 * day)
+	der, err := x509.CreateCertificate(rand.Reader, middle.cert, root.cert, middle.key.Public(), root.key)
+	tc.Check(t, err)
+	c.Write("ca.crt", string(certpem.Encode(&x509.Certificate{Raw: der}, root.cert)))
+	job := c.Render()
+	if verifyAll(t, job, c.Now); job.Keys.Bundle.Leaves["admin"] != leaf {
+		t.Error("a leaf was reissued")
+	}
+	if ca := pki.Inventory(job.Plan, job.Keys.Bundle)[0]; !ca.Expires.Equal(root.cert.NotAfter) {
+		t.Errorf("the CA does not end with its root: %+v", ca)
+	}
+}
+
 func TestOwnCAFaults(t *testing.T) {
 	good := newAuthority(t, "good", nil, nil)
 	with := func(change func(*x509.Certificate)) [2]string {
@@ -197,6 +215,7 @@ func TestOwnCAFaults(t *testing.T) {
 	} {
 		tc.Contains(t, tc.New(t, ownCA, "ca.crt", files[0], "ca.key", files[1]).Refusal(), want)
 	}
+	tc.Contains(t, tc.New(t, ownCA+"netwerk: {}").Refusal(), "pki.ca.cert: ca.crt does not exist", "netwerk: unknown key")
 	child := newAuthority(t, "child", good, nil)
 	c := tc.New(t, ownCA, "ca.crt", child.certPEM(), "ca.key", child.keyPEM(), "etcd.crt", good.certPEM(), "etcd.key", good.keyPEM())
 	c.Edit("pki: {", "pki: {etcdCA: {cert: etcd.crt, key: etcd.key}, ")

@@ -103,6 +103,21 @@ type source struct {
 	mount config.VaultPath
 }
 
+// CheckFiles names the user's CA files that cannot be read.
+func CheckFiles(p *plan.Plan) (problems config.Problems) {
+	for _, ca := range wantedCAs(p) {
+		if ca.files == nil {
+			continue
+		}
+		for key, path := range map[string]config.Path{"cert": ca.files.Cert, "key": ca.files.Key} {
+			if _, err := p.ReadFile(path); err != nil && path != "" {
+				problems = append(problems, p.Errorf(ca.field+"."+key, "%v", err))
+			}
+		}
+	}
+	return problems
+}
+
 func wantedCAs(p *plan.Plan) []source {
 	var mounts config.VaultMounts
 	if p.PKI.Vault != nil {

@@ -42,6 +42,11 @@ var (
 // stops unless it may overwrite it.
 func Ships(os config.OSName, path string) bool { return slices.Contains(osShips[os], path) }
 
+// IsUsualAccount reports whether an OS is likely to have a user or group.
+func IsUsualAccount(name string) bool {
+	return strings.HasPrefix(name, "systemd-") || slices.Contains([]string{"root", "core", "nobody", "adm", "wheel", "sudo", "docker", "etcd"}, name)
+}
+
 // TrustFolders lists the host folders that a pod needs to use the system's CAs.
 // The first holds links into the others.
 func (p *Plan) TrustFolders() []string {

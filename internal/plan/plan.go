@@ -6,6 +6,7 @@ package plan
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/firelay-project/firelay/config"
 )
@@ -123,6 +124,9 @@ func (m *Machine) StaticAddresses() (addresses config.CIDRs) {
 	}
 	return addresses
 }
+
+// HasHostKeys reports whether nodes get their SSH host keys from the store.
+func (p *Plan) HasHostKeys() bool { return !slices.Contains(p.Disable, "ssh-host-key") }
 
 // SelfHosted reports whether the bootstrap pods hand over to workloads.
 func (p *Plan) SelfHosted() bool { return p.ControlPlane.Mode == config.ModeSelfHosted }

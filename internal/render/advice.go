@@ -20,7 +20,7 @@ func (j *Job) advice() (warnings config.Problems) {
 	for _, entry := range j.Keys.Entries {
 		left := entry.Expires.Sub(j.Now)
 		if entry.Kind == pki.KindCA && left < expiryNotice {
-			warnings = append(warnings, p.Warnf("pki", "the %s CA expires on %s, and no certificate can outlive it; plan a new CA", entry.CA, entry.Expires.Format(time.DateOnly)))
+			warnings = append(warnings, p.Warnf("pki", "the %s CA or its chain expires on %s, and no certificate can outlive it; have it signed again, or plan a new cluster", entry.CA, entry.Expires.Format(time.DateOnly)))
 		} else if left < min(expiryNotice, time.Duration(p.PKI.Validity)/3) {
 			ending = append(ending, entry)
 		}

@@ -76,7 +76,10 @@ func (j *Job) Load() error {
 	}
 	p, inputProblems := plan.New(cluster)
 	library, fragmentProblems := compose.Load(p)
-	if err := j.note(slices.Concat(problems, inputProblems, fragmentProblems)); err != nil {
+	if problems = slices.Concat(problems, inputProblems, fragmentProblems); problems.Err() != nil {
+		problems = append(problems, pki.CheckFiles(p)...) // Only issuing needs them, and it will not be reached.
+	}
+	if err := j.note(problems); err != nil {
 		return err
 	}
 	j.Plan, j.library = p, library
@@ -194,6 +197,7 @@ func (j *Job) saveState() error {
 		return err
 	}
 	lock := j.State.Lock
+	lock.Cluster, lock.File = j.Plan.Name, filepath.Base(j.File)
 	lock.CAs, lock.Settled = map[pki.CA]string{}, settled(j.Plan)
 	for name, authority := range j.Keys.Bundle.Authorities {
 		lock.CAs[name] = authority.Fingerprint()

@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -159,4 +160,30 @@ images: {pause: "mirror.example.com/pause:1"}`+tc.Nodes)
 	if tc.Contains(t, kubelet, "ImageVolume: true", "maxPods: 50", "cacheTTL: 1m\n    enabled: true", "clusterDomain: corp.internal"); strings.Contains(kubelet, "volumePluginDir") {
 		t.Error("a null did not remove its key")
 	}
+}
+
+func TestExtraArgsDropNothingUnseen(t *testing.T) {
+	c := tc.New(t, tc.Head+`  featureGates: {A: true}
+  apiServer: {extraArgs: {feature-gates: B=true, enable-admission-plugins: AlwaysPullImages, profiling: null, anonymous-auth: false}}
+controlPlane: {endpoint: api.example.com}`+tc.Nodes)
+	c.Render()
+	text := c.File("m1", "/etc/kubernetes/manifests/kube-apiserver.yaml") + c.Read("out/site/haproxy.cfg")
+	tc.Contains(t, text, "--feature-gates=A=true,B=true\n", "--enable-admission-plugins=AlwaysPullImages,NodeRestriction\n", "tcpSocket")
+	for _, gone := range []string{"--profiling", "/livez", "/readyz"} {
+		if strings.Contains(text, gone) {
+			t.Errorf("%s is still there", gone)
+		}
+	}
+}
+
+func TestAFolderHoldsOneCluster(t *testing.T) {
+	c := tc.New(t, tc.Head+tc.Nodes, "staging.yaml", strings.Replace(tc.Head, "test", "staging", 1)+tc.Nodes)
+	c.Render()
+	c.Edit("name: test", "name: renamed")
+	c.Render()
+	job := c.Job()
+	job.File = c.Path("staging.yaml")
+	tc.Contains(t, fmt.Sprint(job.Write(t.Context())), `staging.yaml:2:7: name: the keys in this folder are those of "renamed", from cluster.yaml`)
+	tc.Check(t, os.Remove(c.Path("cluster.yaml")))
+	tc.Check(t, job.Write(t.Context()))
 }

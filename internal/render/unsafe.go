@@ -41,7 +41,7 @@ func unsafeChanges(p *plan.Plan, state *secrets.State, bundle *pki.Bundle) (prob
 		}
 	}
 	for name, old := range state.Bundle.Authorities {
-		if bundle.Authorities[name].Fingerprint() != old.Fingerprint() {
+		if !bundle.Authorities[name].Continues(old) {
 			problems = append(problems, p.Errorf("pki", "the %s CA is not the one of the last render, and running nodes would not trust it; %s", name, advice))
 		}
 	}

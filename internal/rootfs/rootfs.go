@@ -197,6 +197,11 @@ func (fs *FS) IsSecret(path string) bool {
 	return e.Type == File && path != AuthorizedKeys && (e.Mode&0o004 == 0 || pki.HoldsKey(e.Data) || secretManifest.Match(e.Data))
 }
 
+var urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+@`)
+
+// HidePasswords takes the passwords out of the URLs in a text.
+func HidePasswords(text string) string { return urlPassword.ReplaceAllString(text, "${1}hidden@") }
+
 var absolutePath = regexp.MustCompile(`(?:^|[\s"'=:,+\[(<])(/[\w.@/-]+)`)
 
 // Mentions returns the absolute paths that a file's text names. It leaves out

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 
@@ -18,7 +19,10 @@ import (
 
 // Lock is firelay.lock. It holds nothing secret.
 type Lock struct {
-	Version int               `yaml:"version"`
+	Version int `yaml:"version"`
+	// Cluster and File say whose keys the folder holds.
+	Cluster config.Name       `yaml:"cluster,omitempty"`
+	File    string            `yaml:"file,omitempty"`
 	CAs     map[pki.CA]string `yaml:"cas,omitempty"`
 	// Settled holds the values that a running cluster cannot change, by field.
 	Settled map[string]string `yaml:"settled,omitempty"`
@@ -53,6 +57,16 @@ func ReadLock(dir string) (lock Lock, err error) {
 		}
 	}
 	return lock, nil
+}
+
+// checkOwner tells a second cluster in the folder from one that was renamed.
+func (l Lock) checkOwner(c *config.Cluster) error {
+	owner, err := os.Stat(c.Resolve(config.Path(l.File)))
+	own, ownErr := os.Stat(c.File())
+	if l.File != "" && l.Cluster != c.Name && err == nil && ownErr == nil && !os.SameFile(owner, own) {
+		return config.Problems{c.Errorf("name", "the keys in this folder are those of %q, from %s; give each cluster a folder of its own", l.Cluster, l.File)}
+	}
+	return nil
 }
 
 // Write saves the lock file in a folder that the caller holds.

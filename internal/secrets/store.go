@@ -47,6 +47,8 @@ type document struct {
 type State struct {
 	Bundle *pki.Bundle // Empty before the first render.
 	Lock   Lock
+	// Rewritten is set once Save has replaced a store that existed.
+	Rewritten bool
 
 	dir        string
 	recipients []config.Recipient
@@ -70,6 +72,9 @@ func Open(c *config.Cluster) (*State, error) {
 	s := &State{Bundle: &pki.Bundle{}, dir: filepath.Dir(c.File()), recipients: c.Secrets.Recipients}
 	var err error
 	if s.Lock, err = ReadLock(s.dir); err != nil {
+		return nil, err
+	}
+	if err := s.Lock.checkOwner(c); err != nil {
 		return nil, err
 	}
 	// The wanted form comes first. Both exist only if a change of form was cut short.
@@ -178,6 +183,7 @@ func (s *State) Save(bundle *pki.Bundle) error {
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", s.StorePath(), err)
 		}
+		s.Rewritten = s.Exists()
 	}
 	s.Bundle, s.read, s.text = bundle, s.wanted(), text.Bytes()
 	err := errors.Join(atomicfile.Tidy(s.path(PlainFile)), atomicfile.Tidy(s.path(EncryptedFile)))

@@ -29,8 +29,11 @@ func site(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle) (files Files, pro
 			hosts = fmt.Appendf(hosts, "%s %s\n", addr, m.Name)
 			names = append(names, addr.String())
 		}
-		key := strings.TrimSpace(bundle.HostKeys[m.Name].Public)
-		knownHosts = fmt.Appendf(knownHosts, "%s %s\n", strings.Join(names, ","), key)
+		key := ""
+		if p.HasHostKeys() {
+			key = strings.TrimSpace(bundle.HostKeys[m.Name].Public)
+			knownHosts = fmt.Appendf(knownHosts, "%s %s\n", strings.Join(names, ","), key)
+		}
 		sshConfig = append(sshConfig, sshHost(p, m, key)...)
 	}
 	files = Files{
@@ -56,14 +59,14 @@ func site(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle) (files Files, pro
 // sshHost names known_hosts from the cluster's folder. An absolute path would make
 // the output depend on where it lies, so the key is also given by a command.
 func sshHost(p *plan.Plan, m *plan.Machine, key string) []byte {
-	text := fmt.Appendf(nil, `Host %s
-  HostName %s
-  HostKeyAlias %[1]s
-  User core
+	text := fmt.Appendf(nil, "Host %s\n  HostName %s\n  User core\n", m.Name, m.Host())
+	if key != "" {
+		text = fmt.Appendf(text, `  HostKeyAlias %s
   StrictHostKeyChecking yes
-  UserKnownHostsFile out/%[3]s
-  KnownHostsCommand /bin/echo %[1]s %[4]s
-`, m.Name, m.Host(), KnownHostsPath, key)
+  UserKnownHostsFile out/%s
+  KnownHostsCommand /bin/echo %[1]s %[3]s
+`, m.Name, KnownHostsPath, key)
+	}
 	if bastion := p.SSH.Bastion; bastion != "" {
 		host := string(bastion[strings.IndexByte(string(bastion), '@')+1:])
 		if host, _, _ = strings.Cut(host, ":"); host != string(m.Name) { // A node may be the bastion.

@@ -16,7 +16,8 @@ import (
 
 // state is what is really on a node.
 type state struct {
-	inventory  []string            // The digest of its fixed part, then its paths.
+	inventory  []string // The digest of its fixed part, then its paths.
+	identity   string
 	entries    map[string][]string // By path: type, checksum or target, mode, uid, user, gid, group.
 	units      map[string]string   // What systemctl is-enabled says.
 	version    config.Version      // Of its kubelet; zero if it has none.
@@ -27,6 +28,9 @@ func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS)
 	var questions []byte
 	for _, path := range want.Paths() {
 		questions = fmt.Appendf(questions, "entry\t%s\n", path)
+	}
+	for _, path := range change.IdentityFiles {
+		questions = fmt.Appendf(questions, "identity\t%s\n", path)
 	}
 	for unit := range want.Enabled {
 		questions = fmt.Appendf(questions, "unit\t%s\n", unit)
@@ -41,6 +45,8 @@ func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS)
 		case len(f) < 2:
 		case f[0] == "inventory":
 			s.inventory = append(s.inventory, f[1])
+		case f[0] == "identity":
+			s.identity += change.Identity(f[1] + "\n")
 		case f[0] == "entry":
 			s.entries[f[1]] = f[2:]
 		case f[0] == "unit":
@@ -98,6 +104,9 @@ func (n *Node) HasWork() bool {
 
 // compare lists the steps in the order in which they are safe to take.
 func compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
+	if is := change.IdentityOf(want); is != s.identity {
+		return &Node{Machine: m, version: s.version, Items: []change.Item{change.IdentityItem(s.identity, is)}}
+	}
 	n := &Node{Machine: m, want: want, version: s.version, Unfinished: len(s.unfinished) > 0}
 	var touched []string
 	add := func(action change.Action, path string) {

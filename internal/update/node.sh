@@ -36,6 +36,8 @@ inspect() {
   while fields kind name; do
     if [[ $kind == unit ]]; then
       printf 'unit\t%s\t%s\n' "$name" "$(systemctl is-enabled -- "$name" 2>/dev/null)"
+    elif [[ $kind == identity ]]; then
+      [[ ! -e $name ]] || sed 's/^/identity\t/' "$name"
     elif [[ -L $name ]]; then
       printf 'entry\t%s\tlink\t%s\n' "$name" "$(readlink "$name")"
     elif [[ -d $name ]]; then
@@ -64,12 +66,12 @@ new_heartbeat() {
 node_ready() { own "api/v1/nodes/$NODE_NAME" | grep -F '"type":"Ready","status":"True"' >/dev/null; }
 
 servers_answer() {
-  local cluster port
+  local cluster port pki=/etc/kubernetes/pki
   for cluster in etcd calico-etcd; do
     [[ ! -e /etc/firelay/$cluster.env ]] || /opt/bin/firelay-etcd --cluster $cluster ctl endpoint health || return
   done
   [[ $NODE_ROLE == master ]] || return 0
-  get --cacert /etc/kubernetes/pki/ca.crt https://127.0.0.1:6443/readyz || return
+  get --cacert $pki/ca.crt --cert $pki/scheduler.crt --key $pki/scheduler.key https://127.0.0.1:6443/readyz || return
   # When self-hosted, these two need not run on every master.
   has_unit firelay-keeper.service || for port in 10257 10259; do get -k https://127.0.0.1:$port/healthz || return; done
 }

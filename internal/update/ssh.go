@@ -36,10 +36,11 @@ func (e *remoteError) Error() string {
 // run runs one of node.sh's verbs on a node, through the system's ssh.
 func (u *Updater) run(ctx context.Context, m *plan.Machine, verb string, patience time.Duration, input []byte) (string, error) {
 	command := "sudo -n bash -c '" + strings.ReplaceAll(script, "'", `'\''`) + "' firelay-update " + verb + " " + strconv.Itoa(int(patience.Seconds()))
-	cmd := exec.CommandContext(ctx, "ssh", "-F", u.SSHConfig, "-T",
-		"-o", `UserKnownHostsFile="`+strings.ReplaceAll(u.KnownHosts, "%", "%%")+`"`,
-		"-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15", "-o", "ServerAliveCountMax=4",
-		"--", string(m.Name), command)
+	args := []string{"-F", u.SSHConfig, "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15", "-o", "ServerAliveCountMax=4"}
+	if u.Plan.HasHostKeys() {
+		args = append(args, "-o", `UserKnownHostsFile="`+strings.ReplaceAll(u.KnownHosts, "%", "%%")+`"`)
+	}
+	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", string(m.Name), command)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
 	cmd.WaitDelay = time.Second // A jump host's ssh may keep the pipes open.

@@ -16,16 +16,19 @@ containers:
     resources:
       requests: {cpu: 250m}
     startupProbe:
-      httpGet: {host: 127.0.0.1, port: 6443, path: /livez, scheme: HTTPS}
+      httpGet: !when {anonymous: {host: 127.0.0.1, port: 6443, path: /livez, scheme: HTTPS}}
+      tcpSocket: &port !when {portOnly: {host: 127.0.0.1, port: 6443}}
       periodSeconds: 2
       timeoutSeconds: 15
       failureThreshold: 150
     livenessProbe:
-      httpGet: {host: 127.0.0.1, port: 6443, path: "/livez?exclude=etcd", scheme: HTTPS}
+      httpGet: !when {anonymous: {host: 127.0.0.1, port: 6443, path: "/livez?exclude=etcd", scheme: HTTPS}}
+      tcpSocket: *port
       timeoutSeconds: 15
       failureThreshold: 8
     readinessProbe:
-      httpGet: {host: 127.0.0.1, port: 6443, path: /readyz, scheme: HTTPS}
+      httpGet: !when {anonymous: {host: 127.0.0.1, port: 6443, path: /readyz, scheme: HTTPS}}
+      tcpSocket: *port
       periodSeconds: 2
       timeoutSeconds: 15
     volumeMounts:

@@ -1,0 +1,29 @@
+package change
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/firelay-project/firelay/internal/rootfs"
+)
+
+// IdentityFiles say what a machine was installed as.
+var IdentityFiles = []string{"/etc/firelay/node.env", "/etc/firelay/etcd.env"}
+
+var identityLine = regexp.MustCompile(`(?m)^(NODE_(ROLE|OS|ARCH)|PEER_URL)=.*\n`)
+
+// Identity picks from the text of the IdentityFiles what no update can change.
+func Identity(text string) string { return strings.Join(identityLine.FindAllString(text, -1), "") }
+
+// IdentityOf returns the identity that a config gives a machine.
+func IdentityOf(fs *rootfs.FS) (identity string) {
+	for _, path := range IdentityFiles {
+		identity += Identity(string(fs.Entries[path].Data))
+	}
+	return identity
+}
+
+// IdentityItem stands for every change to a machine whose identity differs.
+func IdentityItem(was, is string) Item {
+	return Item{Action: Modify, Path: "role, OS, architecture or etcd address", Effect: Reinstall, Diff: unified(was, is)}
+}
