@@ -8,6 +8,7 @@ package compose
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
+	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
 // Composer makes the configs of one cluster.
@@ -52,6 +54,22 @@ func (c *Config) Origin(path string) string {
 		return f.name
 	}
 	return "firelay"
+}
+
+// Locate returns where the user's fragments set a path, or a section such as storage.disks.
+func (c *Config) Locate(name string) (at config.Position) {
+	if f := c.shape.origins[name]; f != nil && f.isUsers() {
+		return f.position(name)
+	}
+	for _, f := range c.shape.list {
+		if !f.isUsers() {
+			continue
+		}
+		if n := yamltext.Get(f.source, strings.Split(name, ".")...); n.Line > 0 {
+			at = config.Position{File: f.file, Line: n.Line, Column: n.Column}
+		}
+	}
+	return at
 }
 
 // Compose returns the configs of the machines, in order. progress is called, perhaps

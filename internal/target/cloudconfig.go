@@ -62,8 +62,12 @@ type cloudFile struct {
 // cloudConfig writes the same machine as a #cloud-config, and names what it cannot.
 func cloudConfig(p *plan.Plan, c *compose.Config) (text []byte, problems config.Problems) {
 	m := c.Machine
-	refuse := func(what string) {
-		problems = append(problems, p.Errorf(m.Field+".os", "%s runs cloud-init, and cloud-config cannot express %s; keep that fragment to nodes that run Ignition", m.Name, what))
+	refuse := func(what, where string) {
+		problem := p.Errorf(m.Field+".os", "%s runs cloud-init, and cloud-config cannot express %s; keep that fragment to nodes that run Ignition", m.Name, what)
+		if at := c.Locate(where); at.File != "" {
+			problem.Position, problem.Field = at, where
+		}
+		problems = append(problems, problem)
 	}
 	fs, err := rootfs.Parse(c.JSON)
 	if err != nil {
@@ -90,7 +94,7 @@ func cloudConfig(p *plan.Plan, c *compose.Config) (text []byte, problems config.
 	return append([]byte("#cloud-config\n"), text...), problems
 }
 
-func (out *cloudInit) addUsers(fs *rootfs.FS, refuse func(string)) {
+func (out *cloudInit) addUsers(fs *rootfs.FS, refuse func(what, where string)) {
 	for _, u := range fs.Rest.Passwd.Users {
 		user := cloudUser{
 			Name: u.Name, UID: u.UID, Gecos: u.Gecos, Home: u.HomeDir, Shell: u.Shell, PrimaryGroup: u.PrimaryGroup, Groups: u.Groups,
@@ -105,7 +109,7 @@ func (out *cloudInit) addUsers(fs *rootfs.FS, refuse func(string)) {
 			}
 		}
 		if util.IsFalse(u.ShouldExist) {
-			refuse("passwd.users.should_exist, for " + u.Name)
+			refuse("passwd.users.should_exist, for "+u.Name, "passwd.users")
 		}
 		out.Users = append(out.Users, user)
 	}
@@ -144,15 +148,15 @@ func encodedFile(name string, data []byte) cloudFile {
 	return cloudFile{Path: name, Encoding: encoding, Content: base64.StdEncoding.EncodeToString(data)}
 }
 
-func (out *cloudInit) addRest(rest types.Config, refuse func(string)) {
+func (out *cloudInit) addRest(rest types.Config, refuse func(what, where string)) {
 	for _, f := range rest.Storage.Files {
 		if f.User != (types.NodeUser{}) || f.Group != (types.NodeGroup{}) {
-			refuse("the owner of the appended or empty file " + f.Path)
+			refuse("the owner of the appended or empty file "+f.Path, f.Path)
 		}
 		for i, r := range append([]types.Resource{f.Contents}, f.Append...) {
 			data, ok := rootfs.Contents(r)
 			if !ok && r.Source != nil {
-				refuse("the remote source of " + f.Path)
+				refuse("the remote source of "+f.Path, f.Path)
 			}
 			file := encodedFile(f.Path, data)
 			file.Append, file.Permissions = i > 0 || r.Source == nil, fmt.Sprintf("%#o", *cmp.Or(f.Mode, new(0o644)))
@@ -160,18 +164,23 @@ func (out *cloudInit) addRest(rest types.Config, refuse func(string)) {
 		}
 	}
 	storage := rest.Storage
+	for _, link := range storage.Links {
+		refuse("hard links", link.Path)
+	}
+	if len(storage.Directories) > 0 {
+		refuse("a folder with a control character in its name", "storage.directories")
+	}
 	for _, section := range []struct {
 		name string
 		used bool
 	}{
 		{"storage.disks", len(storage.Disks) > 0}, {"storage.raid", len(storage.Raid) > 0}, {"storage.luks", len(storage.Luks) > 0},
-		{"storage.filesystems", len(storage.Filesystems) > 0}, {"hard links", len(storage.Links) > 0},
-		{"a folder with a control character in its name", len(storage.Directories) > 0},
+		{"storage.filesystems", len(storage.Filesystems) > 0},
 		{"passwd.groups", len(rest.Passwd.Groups) > 0}, {"ignition.config.merge", len(rest.Ignition.Config.Merge) > 0},
 		{"kernel_arguments", !reflect.DeepEqual(rest.KernelArguments, types.KernelArguments{})},
 	} {
 		if section.used {
-			refuse(section.name)
+			refuse(section.name, section.name)
 		}
 	}
 }

@@ -96,7 +96,7 @@ func TestCloudConfigNamesWhatItCannotExpress(t *testing.T) {
 storage:
   disks: [{device: /dev/vdb, wipe_table: true}]
   files: [{path: /opt/x, contents: {source: "https://example.com/x"}}]`)
-	tc.Contains(t, c.Refusal(), "cannot express storage.disks", "cannot express kernel_arguments", "cannot express the remote source of /opt/x")
+	tc.Contains(t, c.Refusal(), "a.bu:5:10: storage.disks: m1 runs cloud-init", "a.bu:6:18: /opt/x: ", "cannot express storage.disks", "cannot express kernel_arguments", "cannot express the remote source of /opt/x")
 	c.Write("a.bu", tc.Butane+"storage: {files: [{path: /usr/local/bin/x, mode: 0755, contents: {inline: y}}]}")
 	c.Render()
 	tc.Contains(t, c.Read("out/userdata/w1.yaml"), "#cloud-config\n", "path: /usr/local/bin/x\n      permissions: \"0755\"")

@@ -10,9 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -135,35 +132,6 @@ func screen(text []byte) *Error {
 		}
 	}
 	return nil
-}
-
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-func syntaxError(text []byte, err error) *Error {
-	message, line := err.Error(), 1
-	if m := syntaxLine.FindStringSubmatch(message); m != nil {
-		message = message[len(m[0]):]
-		if n, err := strconv.Atoi(m[1]); err == nil {
-			line = n
-		}
-	}
-	if strings.Contains(message, "exceeded max depth") {
-		return &Error{line, 1, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
-	}
-	// The parser often blames the line where the block began, so look on from there.
-	for i, content := range strings.Split(string(text), "\n") {
-		indent := content[:len(content)-len(strings.TrimLeft(content, " \t\u00a0"))]
-		if at := strings.IndexAny(indent, "\t\u00a0"); at >= 0 && i+1 >= line {
-			return &Error{i + 1, at + 1, "a tab or no-break space is used to indent; YAML takes plain spaces only"}
-		}
-		// Text that was pasted from a web page. The parser notices on the next line.
-		if at := strings.Index(content, ":\u00a0"); at >= 0 && i+2 >= line && i <= line {
-			return &Error{i + 1, at + 2, "a no-break space follows the colon; type a plain space"}
-		} else if strings.HasPrefix(content, "```") {
-			return &Error{i + 1, 1, "this line is a Markdown fence; remove it"}
-		}
-	}
-	return &Error{line, 1, "not valid YAML: " + message + "; check the indentation, colons and quotes here"}
 }
 
 // expansion measures documents as they are once aliases are followed.
