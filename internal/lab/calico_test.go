@@ -100,7 +100,7 @@ pki: {vault: {mounts: {kubernetes: k8s, frontProxy: proxy, etcd: etcd, calico: c
 	eventually(t, "the writes of every part of Calico", func() error {
 		return gives(m1.run("firelay-etcd --cluster calico-etcd ctl get --prefix --keys-only /calico"))("stand-in/w1", "stand-in/m3", "stand-in/cni/w1", "stand-in/kube-controllers")
 	})
-	const asCalico = "curl -sSk --cert /etc/calico/pki/client.crt --key /etc/calico/pki/client.key https://10.77.0.11:"
+	const asCalico = "curl -sSk " + inHandshake + "--cert /etc/calico/pki/client.crt --key /etc/calico/pki/client.key https://10.77.0.11:"
 	check(t, gives(w1.run(asCalico+"6666/version"))("etcdserver"))
 	check(t, refused(w1.run(asCalico+"2379/version"))("alert"))
 	check(t, refused(w1.run(asCalico+"6667/members"))("curl: ("))

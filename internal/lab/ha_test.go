@@ -118,10 +118,13 @@ func firewall(t *testing.T, c *cluster) {
 
 const asKubelet = "curl -sS --max-time 10 --cacert /etc/kubernetes/pki/ca.crt --cert /etc/kubernetes/kubelet/client.crt --key /etc/kubernetes/kubelet/client.key "
 
+// inHandshake makes a refusal arrive as an alert. With TLS 1.3 it races the closing of the connection.
+const inHandshake = "--tls-max 1.2 "
+
 func guards(t *testing.T, c *cluster) {
 	m1, w1 := c.node("m1"), c.node("w1")
-	check(t, refused(w1.run("curl -sSk https://10.77.0.11:2379/version"))("alert"))
-	check(t, refused(w1.run(asKubelet+"-k https://10.77.0.11:2379/version"))("alert"))
+	check(t, refused(w1.run("curl -sSk "+inHandshake+"https://10.77.0.11:2379/version"))("alert"))
+	check(t, refused(w1.run(asKubelet+inHandshake+"-k https://10.77.0.11:2379/version"))("alert"))
 	check(t, gives(m1.run("curl -sSk --cert /etc/kubernetes/pki/etcd-client.crt --key /etc/kubernetes/pki/etcd-client.key https://10.77.0.11:2379/version"))("etcdserver"))
 
 	must(c.kubectl("create", "secret", "generic", "guarded", "--from-literal=word=swordfish"))(t)
