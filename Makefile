@@ -33,10 +33,10 @@ lint: $(GOLANGCI_LINT) $(SHELLCHECK)
 	cd $(LAB) && $(GOLANGCI_LINT) run
 	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.txt' ':!*.txtar' ':!*.md' | xargs $(SHELLCHECK)
 
-# RUN picks scenarios, such as RUN=TestThreeMasters/firewall. BESIDE is how many run beside the longest.
-BESIDE ?= 3
+# RUN picks scenarios, such as RUN=TestThreeMasters/firewall. ONE_BY_ONE=true suits a slow machine.
+ONE_BY_ONE ?= false
 e2e:
-	go test -C $(LAB) -tags e2e -count=1 -v -timeout 60m -parallel 99 -run '$(value RUN)' . -beside $(BESIDE)
+	go test -C $(LAB) -tags e2e -count=1 -v -timeout 80m -parallel 99 -run '$(value RUN)' . -one-by-one=$(ONE_BY_ONE)
 
 bench:
 	go run -C $(LAB) ./bench

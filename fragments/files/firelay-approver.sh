@@ -71,16 +71,19 @@ check() {
   esac
 }
 
+decide() {
+  reason="it could not be read"
+  if check "$1"; then
+    kubectl certificate approve "$1"
+  elif [[ ${explained[$1]:-} != "$reason" ]]; then
+    explained[$1]=$reason
+    echo "$1 stays pending: $reason"
+  fi
+}
+
+# Each watch starts with all requests, so one that stayed pending is looked at again.
 while sleep 5; do
-  pending=$(kubectl get csr -o 'jsonpath={range .items[*]}{.status.conditions[0].type}/{.metadata.name}{"\n"}{end}' 2>/dev/null |
-    sed -nE 's|^/([a-z][A-Za-z0-9_-]*)$|\1|p')
-  for csr in $pending; do
-    reason="it could not be read"
-    if check "$csr"; then
-      kubectl certificate approve "$csr"
-    elif [[ ${explained[$csr]:-} != "$reason" ]]; then
-      explained[$csr]=$reason
-      echo "$csr stays pending: $reason"
-    fi
-  done
+  while read -r line; do
+    if [[ $line =~ ^/([a-z][A-Za-z0-9_-]*)$ ]]; then decide "${BASH_REMATCH[1]}" </dev/null; fi
+  done < <(kubectl get csr --watch --request-timeout=45s -o 'jsonpath={.status.conditions[0].type}/{.metadata.name}{"\n"}' 2>/dev/null)
 done

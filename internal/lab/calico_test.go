@@ -14,7 +14,7 @@ import (
 
 // The default network, with a stand-in for Calico's images that moves no packet.
 func TestCalicoUnit(t *testing.T) {
-	queue(t)
+	queue(t, smallLane)
 	c := newCluster(t, "network: {plugin: null}\nfragments: null"+nodeList(false, "m1", "w1"))
 	defer c.explainOnFailure(t)
 	c.up(t, "m1", "w1")
@@ -82,7 +82,7 @@ var serviceAddress = regexp.MustCompile(`(?m)^  clusterIP: .*\n`)
 
 // Calico's own etcd on three masters, in a cluster whose certificates Vault signed.
 func TestCalicoEtcdWithVault(t *testing.T) {
-	queue(t)
+	queue(t, mediumLane)
 	c := newCluster(t, `
 network: {plugin: calico, calico: {datastore: etcd}}
 fragments: null

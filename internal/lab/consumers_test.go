@@ -17,7 +17,7 @@ import (
 
 // The programs that read our files check them, for clusters that cover every pair of options.
 func TestConsumersAcceptEveryOption(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	site, seen := newSite(t), map[string]bool{}
 	accept := func(file string, argv ...string) {
 		t.Helper()
@@ -71,7 +71,7 @@ units=$(find . -maxdepth 1 -type f)
 // Awkward text reaches the kubelet's command line through real systemd, and a pod's
 // through the real kubelet, as it was typed.
 func TestTextStaysText(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	values := []string{`a b`, `"q" 'r'`, `$HOME ${HOME} $(HOST_IP) $$`, `%h 100%`, `back\slash\n\`, "`id`; #", `{{.X}} é世`, ` edge `}
 	flags, lines := map[string]string{}, ""
 	for i, value := range values {
@@ -111,7 +111,7 @@ for spec in json.loads("[" + sys.stdin.read().replace("\n}\n{", "\n},{") + "]"):
 
 // Stock age opens an encrypted store, and openssl's CAs work as our own.
 func TestStockTools(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	c := newBareCluster(t, "pki: {ca: {cert: chain.crt, key: middle.key}, etcdCA: {cert: etcd.crt, key: etcd.key}}"+nodeList(false, "m1", "w1"))
 	shell := func(script string) (string, error) { return run(time.Minute, c.dir, "sh", "-ec", script) }
 	must(shell(`openssl req -x509 -newkey rsa:2048 -nodes -keyout root.key -out root.crt -subj /CN=root -days 4000

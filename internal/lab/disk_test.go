@@ -9,7 +9,7 @@ import (
 
 // A render fills a small tmpfs at each stage of writing in turn.
 func TestFullDisk(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	c := newBareCluster(t, "mirrors: null\nfragments: null"+nodeList(false, "m1", "m2", "m3", "w1"))
 	const script = `mkdir disk && mount -t tmpfs -o size=4m tmpfs disk && cp cluster.yaml disk && cd disk
 "$1" render && cp -r out ../before

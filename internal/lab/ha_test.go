@@ -18,7 +18,7 @@ const staticLink = `link: {interface: eth0, subnet: [10.77.0.0/24, "fd00:77::/64
 
 // Three masters and two workers, dual-stack, with static addresses and the firewall on.
 func TestThreeMasters(t *testing.T) {
-	t.Parallel() // It is by far the longest, so it does not queue.
+	queue(t, largeLane)
 	c := newCluster(t, `
 network:
   podCIDR: [10.2.0.0/16, "fd00:2::/56"]

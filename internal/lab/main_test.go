@@ -16,17 +16,28 @@ import (
 	"github.com/gofrs/flock"
 )
 
-var (
-	beside = flag.Int("beside", 3, "how many scenarios run beside the longest one")
-	turns  = sync.OnceValue(func() chan struct{} { return make(chan struct{}, max(1, *beside)) })
+// A lane runs one scenario at a time. The lanes take about as long as each other,
+// and together fit two cores. With more clusters at once, control planes starve.
+type lane int
+
+const (
+	largeLane  lane = iota // The largest cluster, and the scenarios that boot little or nothing.
+	mediumLane             // Clusters of three or four nodes.
+	smallLane              // Clusters of one or two.
 )
 
-// queue runs a scenario in parallel, once there is room for it.
-func queue(t *testing.T) {
+var (
+	lanes    [smallLane + 1]sync.Mutex
+	oneByOne = flag.Bool("one-by-one", false, "run one scenario at a time")
+)
+
+func queue(t *testing.T, in lane) {
 	t.Helper()
-	t.Parallel()
-	turns() <- struct{}{}
-	t.Cleanup(func() { <-turns() })
+	if t.Parallel(); *oneByOne {
+		in = largeLane
+	}
+	lanes[in].Lock()
+	t.Cleanup(lanes[in].Unlock)
 }
 
 func TestMain(m *testing.M) {

@@ -9,7 +9,7 @@ import (
 
 // Dedicated etcd nodes, every node known by its DNS name alone, and an API that refuses anonymous probes.
 func TestEtcdNodesByName(t *testing.T) {
-	queue(t)
+	queue(t, mediumLane)
 	c := newCluster(t, `
 kubernetes: {apiServer: {extraArgs: {anonymous-auth: false}}}
 nodes:

@@ -29,7 +29,7 @@ func startServe(t *testing.T, c *cluster, flags ...string) *daemon {
 
 // QEMU's iPXE boots a Debian kernel, under Flatcar's file names, with Ignition in its initrd.
 func TestNetworkBoot(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	for _, mode := range []struct{ name, node, want string }{
 		{"server", "m1", "INSTALL_DISK=/dev/disk/by-id/lab"},
 		{"proxy", "w1", "NODE_NAME=w1"},
@@ -86,7 +86,7 @@ cp "$4"/boot/vmlinuz-* "$2/flatcar_production_pxe.vmlinuz"`
 // The installer script runs for real, against firelay serve. Stand-ins record
 // what it asks of flatcar-install, the disk and systemd.
 func TestInstaller(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	c := newBareCluster(t, netbootCluster)
 	must(c.firelay("render"))(t)
 	serve := startServe(t, c, "--any-address")
@@ -130,7 +130,7 @@ func TestInstaller(t *testing.T) {
 
 // Real Ignition follows the two small forms of user-data.
 func TestUserDataForms(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	c := newBareCluster(t, `
 userdata: {url: "http://10.77.0.1:8080/userdata"}
 nodes:

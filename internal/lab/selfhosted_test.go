@@ -19,7 +19,7 @@ func TestSelfHostedOneMaster(t *testing.T)           { selfHosted(t, "systemd", 
 
 func selfHosted(t *testing.T, etcd string, masters ...string) {
 	t.Helper()
-	queue(t)
+	queue(t, map[int]lane{1: smallLane, 3: mediumLane}[len(masters)])
 	// DNS and services are tested elsewhere, and cost time here.
 	c := newCluster(t, fmt.Sprintf(`
 controlPlane: {mode: self-hosted, schedulable: true}
@@ -109,7 +109,7 @@ func selfHostedUpdate(t *testing.T, c *cluster) {
 	c.edit(t, "kubernetes: {apiServer: {extraArgs: {event-ttl: 3h}}}")
 	check(t, gives(c.firelay("diff"))("30-kube-apiserver.yaml [update, restarts bootstrap.service]"))
 	must(c.firelay("certs", "renew"))(t)
-	must(c.firelay("update", "--yes"))(t)
+	must(c.firelay("update", "--yes", "--timeout="+patience.String()))(t)
 	runsWithFlag(t, c, "--event-ttl=3h")
 	waitHandedOver(t, c)
 	if slices.Equal(old, presented(t, c, "m1", "2379")) {

@@ -11,7 +11,7 @@ import (
 
 // One master, which takes its checksums from the mirror's files as no lock has them.
 func TestSingleMaster(t *testing.T) {
-	queue(t)
+	queue(t, smallLane)
 	c := newCluster(t, `
 name: unpinned
 controlPlane: {schedulable: true}

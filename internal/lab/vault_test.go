@@ -27,7 +27,7 @@ func (c *cluster) vault(args ...string) (string, error) {
 }
 
 func TestVault(t *testing.T) {
-	queue(t)
+	queue(t, largeLane)
 	c := newBareCluster(t, "pki: {vault: {mounts: {kubernetes: k8s, frontProxy: proxy, etcd: etcd}}}"+nodeList(false, "m1", "w1"))
 	server := startVault(t, c, "k8s", "proxy", "etcd")
 	allow := func(mounts ...string) {

@@ -10,7 +10,7 @@ import (
 )
 
 // patience is the deadline of a wait. It is long, since clusters share the cores.
-const patience = 5 * time.Minute
+const patience = 8 * time.Minute
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -36,7 +36,7 @@ func eventually(t *testing.T, what string, condition func() error) {
 		if time.Since(start) > patience {
 			t.Fatalf("%s: not within %s: %v", what, patience, err)
 		}
-		time.Sleep(time.Second)
+		time.Sleep(min(time.Second+time.Since(start)/30, 3*time.Second)) // Asking takes CPU from what is awaited.
 	}
 	t.Logf("%s: %s", what, time.Since(start).Round(time.Second))
 }

@@ -112,7 +112,7 @@ restart_pod() {
   # The kubelet replaces a pod whose manifest changed. Others it restarts once they end.
   if [[ ${changed[/etc/kubernetes/manifests/$1.yaml]:-} ]] && within 90 gone "${old[@]}" >/dev/null; then return; fi
   kill "${old[@]}" 2>/dev/null
-  within 40 gone "${old[@]}" >/dev/null || kill -KILL "${old[@]}"
+  within 40 gone "${old[@]}" >/dev/null || kill -KILL "${old[@]}" 2>/dev/null
 }
 
 restart_readers() {
