@@ -141,7 +141,7 @@ for unit in firelay-fetch etcd kubelet bootstrap calico-node firelay-keeper fire
   journalctl -q --no-pager -o cat -n 12 -u $unit | cut -c-260 | sed "s/^/$unit: /"
 done
 for dir in /var/log/pods/*/*/; do
-  tail -qn 6 "$dir$(ls -t "$dir" | head -n 1)" | cut -d' ' -f4- | cut -c-260 | sed "s/^/$(basename "$dir"): /"
+  tail -qn 6 "$dir$(ls -t "$dir" | head -n 1)" | cut -d' ' -f4- | cut -c-600 | sed "s/^/$(basename "$dir"): /"
 done`
 	output, _ := n.run(script) // Whatever there is will do.
 	if n.init == "" {
