@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
@@ -153,6 +154,9 @@ func (e *ensurer) checkCA(s *signer) error {
 		return fmt.Errorf("%q is not a CA; give a certificate with CA:TRUE and the keyCertSign usage", own.Subject)
 	}
 	for _, cert := range s.chain {
+		if key, ok := cert.PublicKey.(*rsa.PublicKey); ok && key.N.BitLen() < rsaBits {
+			return fmt.Errorf("%q has an RSA key of %d bits, which is too weak; give a CA with at least %d", cert.Subject, key.N.BitLen(), rsaBits)
+		}
 		if e.Now.After(cert.NotAfter) {
 			return fmt.Errorf("%q expired on %s; give a CA that is still valid", cert.Subject, cert.NotAfter.Format(time.DateOnly))
 		}

@@ -7,10 +7,12 @@ import (
 	"encoding/pem"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/certpem"
+	"github.com/firelay-project/firelay/internal/plan"
 )
 
 // Bundle is every key and token of a cluster. Its JSON form is the secrets store's.
@@ -81,6 +83,17 @@ func (a Authority) Anchor() string {
 func (b *Bundle) Knows(fingerprint string) bool {
 	all := slices.AppendSeq(slices.Clone(b.Retired), maps.Values(b.Authorities))
 	return slices.ContainsFunc(all, func(a Authority) bool { return a.Fingerprint() == fingerprint })
+}
+
+// MembersOf returns the nodes that the bundle has made members of an etcd.
+func (b *Bundle) MembersOf(etcd plan.Etcd) (names []string) {
+	for id := range b.Leaves {
+		if name, ok := strings.CutSuffix(id, "/"+peerLeaf(etcd)); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // successor returns a bundle with what lasts for the cluster's life, and no leaves.

@@ -18,9 +18,11 @@ import (
 	"github.com/firelay-project/firelay/config"
 )
 
+const rsaBits = 2048
+
 func newKey(keyType config.KeyType) (key crypto.Signer, text string, err error) {
 	if keyType == config.RSA {
-		key, err = rsa.GenerateKey(rand.Reader, 2048)
+		key, err = rsa.GenerateKey(rand.Reader, rsaBits)
 	} else {
 		key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	}

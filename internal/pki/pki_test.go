@@ -222,6 +222,17 @@ func TestOwnCAFaults(t *testing.T) {
 	tc.Contains(t, c.Refusal(), "a certificate for one would open both")
 }
 
+func TestAWeakCAIsRefused(t *testing.T) {
+	key, err := rsa.GenerateKey(rand.Reader, 1024)
+	tc.Check(t, err)
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "weak"}, NotAfter: time.Now().Add(400 * day), IsCA: true, BasicConstraintsValid: true}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	tc.Check(t, err)
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+	c := tc.New(t, ownCA, "ca.crt", string(certpem.Encode(&x509.Certificate{Raw: der})), "ca.key", string(keyPEM))
+	tc.Contains(t, c.Refusal(), `pki.ca: "CN=weak" has an RSA key of 1024 bits`)
+}
+
 func TestAReplacedCAIsUnsafeAndKept(t *testing.T) {
 	own := newAuthority(t, "own", nil, nil)
 	c := tc.New(t, tc.Head+tc.Nodes, "ca.crt", own.certPEM(), "ca.key", own.keyPEM())

@@ -89,7 +89,7 @@ func heldBy(p *plan.Plan, m *plan.Machine) (specs []Spec) {
 	for _, etcd := range []plan.Etcd{p.KubernetesEtcd, p.CalicoEtcd} {
 		if etcd.Has(m) {
 			add(etcd.Name+"/server", CA(etcd.Name), name, nil, both, append(m.Hosts(), "localhost", plan.Loopback, "::1")...)
-			add(etcd.Name+"/peer", CA(etcd.Name), etcd.PeerName(), nil, both, m.Hosts()...)
+			add(peerLeaf(etcd), CA(etcd.Name), etcd.PeerName(), nil, both, m.Hosts()...)
 		}
 	}
 	return specs
@@ -132,3 +132,5 @@ func wantedCAs(p *plan.Plan) []source {
 	}
 	return sources
 }
+
+func peerLeaf(etcd plan.Etcd) string { return etcd.Name + "/peer" }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -78,6 +79,19 @@ func (p *Plan) PodDNS() netip.Addr {
 		return netip.MustParseAddr("fd00:169:254:20::10")
 	}
 	return netip.MustParseAddr("169.254.20.10")
+}
+
+// checkUpstreams refuses a loop, on which CoreDNS exits.
+func (p *Plan) checkUpstreams() (problems config.Problems) {
+	if len(p.Network.ServiceCIDR) == 0 {
+		return nil
+	}
+	for i, addr := range p.DNS.Upstreams {
+		if addr.IsValid() && (addr == p.DNSService() || addr == p.PodDNS()) {
+			problems = append(problems, p.Errorf(fmt.Sprintf("dns.upstreams[%d]", i), "%s is the cluster's own DNS, so queries would loop; give a server outside the cluster", addr))
+		}
+	}
+	return problems
 }
 
 func nth(prefix netip.Prefix, n int) netip.Addr {

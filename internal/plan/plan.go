@@ -40,7 +40,7 @@ type Kind struct {
 	Pool  config.Name // Each pool is a kind of its own.
 }
 
-// New derives the plan. The problems are about files and credentials.
+// New derives the plan. The problems are about derived addresses, files and credentials.
 func New(c *config.Cluster) (*Plan, config.Problems) {
 	p := &Plan{Cluster: c, byName: map[config.Name]*Machine{}}
 	for i, node := range c.Nodes {
@@ -55,7 +55,7 @@ func New(c *config.Cluster) (*Plan, config.Problems) {
 	}
 	p.Masters = p.withRole(config.RoleMaster)
 	p.planEtcd()
-	return p, p.readInputs()
+	return p, append(p.checkUpstreams(), p.readInputs()...)
 }
 
 func (p *Plan) withRole(role config.Role) (machines []*Machine) {

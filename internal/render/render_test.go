@@ -71,6 +71,22 @@ func TestWorkersComeAndGoAlone(t *testing.T) {
 	}
 }
 
+func TestEtcdKeepsAMember(t *testing.T) {
+	c := tc.New(t, tc.Head+tc.Nodes)
+	c.Render()
+	c.Edit("name: m1", "name: m2")
+	tc.Contains(t, c.Refusal(), "nodes[0].name: no etcd member of the last render (m1) is left", "--allow-unsafe")
+	c.Write("cluster.yaml", tc.Head+tc.Nodes+"  - {name: m2, role: master, ip: 192.0.2.12}\n")
+	c.Render()
+	c.Edit("name: m1", "name: m3")
+	c.Render()
+}
+
+func TestDNSDoesNotAskItself(t *testing.T) {
+	c := tc.New(t, tc.Head+"dns: {nodeCache: true, upstreams: [10.3.0.10, 169.254.20.10]}"+tc.Nodes)
+	tc.Contains(t, c.Refusal(), "5:36: dns.upstreams[0]: 10.3.0.10 is the cluster's own DNS", "5:47: dns.upstreams[1]: 169.254.20.10 is")
+}
+
 func TestAFileOfTheUsersIsNeverReplaced(t *testing.T) {
 	c := tc.New(t, tc.Head+tc.Nodes, "out/site/hosts", "mine")
 	if tc.Contains(t, c.Refusal(), "out/site/hosts is in the way"); c.Read("out/site/hosts") != "mine" {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
@@ -43,6 +44,15 @@ func unsafeChanges(p *plan.Plan, state *secrets.State, bundle *pki.Bundle) (prob
 	for name, old := range state.Bundle.Authorities {
 		if !bundle.Authorities[name].Continues(old) {
 			problems = append(problems, p.Errorf("pki", "the %s CA is not the one of the last render, and running nodes would not trust it; %s", name, advice))
+		}
+	}
+	for _, etcd := range []plan.Etcd{p.KubernetesEtcd, p.CalicoEtcd} {
+		former := state.Bundle.MembersOf(etcd)
+		stays := func(m *plan.Machine) bool { return slices.Contains(former, string(m.Name)) }
+		if len(former) > 0 && len(etcd.Members) > 0 && !slices.ContainsFunc(etcd.Members, stays) {
+			problems = append(problems, p.Errorf(etcd.Members[0].Field+".name",
+				"no %s member of the last render (%s) is left, so a running cluster would lose its data; replace one at a time, or pass --allow-unsafe if none is running",
+				etcd.Name, strings.Join(former, ", ")))
 		}
 	}
 	return problems.Sorted()
