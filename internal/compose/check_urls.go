@@ -33,7 +33,7 @@ func (c *Composer) serverCertificates() (servers []server) {
 			}
 		}
 		add(config.APIPort, "/etc/kubernetes/pki/apiserver.crt")
-		for _, etcd := range []plan.Etcd{c.plan.KubernetesEtcd, c.plan.CalicoEtcd} {
+		for _, etcd := range c.plan.Etcds() {
 			add(etcd.ClientPort, "/etc/"+etcd.Name+"/pki/server.crt")
 			add(etcd.PeerPort, "/etc/"+etcd.Name+"/pki/peer.crt")
 		}

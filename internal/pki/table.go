@@ -86,7 +86,7 @@ func heldBy(p *plan.Plan, m *plan.Machine) (specs []Spec) {
 			add("etcd-client", EtcdCA, "kube-apiserver-etcd-client", nil, client)
 		}
 	}
-	for _, etcd := range []plan.Etcd{p.KubernetesEtcd, p.CalicoEtcd} {
+	for _, etcd := range p.Etcds() {
 		if etcd.Has(m) {
 			add(etcd.Name+"/server", CA(etcd.Name), name, nil, both, append(m.Hosts(), "localhost", plan.Loopback, "::1")...)
 			add(peerLeaf(etcd), CA(etcd.Name), etcd.PeerName(), nil, both, m.Hosts()...)

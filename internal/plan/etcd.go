@@ -40,5 +40,8 @@ func (e Etcd) Has(m *Machine) bool { return slices.Contains(e.Members, m) }
 // PeerName is the common name of the members' peer certificates. No other may join.
 func (e Etcd) PeerName() string { return e.Name + ":peer" }
 
+// Etcds returns both etcd clusters. One that is external or unused has no members.
+func (p *Plan) Etcds() []Etcd { return []Etcd{p.KubernetesEtcd, p.CalicoEtcd} }
+
 // EtcdIsPod reports whether Kubernetes' etcd runs in pods.
 func (p *Plan) EtcdIsPod() bool { return p.Etcd.Deployment == config.EtcdSelfHosted }

@@ -46,7 +46,7 @@ func unsafeChanges(p *plan.Plan, state *secrets.State, bundle *pki.Bundle) (prob
 			problems = append(problems, p.Errorf("pki", "the %s CA is not the one of the last render, and running nodes would not trust it; %s", name, advice))
 		}
 	}
-	for _, etcd := range []plan.Etcd{p.KubernetesEtcd, p.CalicoEtcd} {
+	for _, etcd := range p.Etcds() {
 		former := state.Bundle.MembersOf(etcd)
 		stays := func(m *plan.Machine) bool { return slices.Contains(former, string(m.Name)) }
 		if len(former) > 0 && len(etcd.Members) > 0 && !slices.ContainsFunc(etcd.Members, stays) {
