@@ -63,7 +63,8 @@ new_heartbeat() {
   local now
   now=$(heartbeat) && [[ $now != "$1" ]]
 }
-node_ready() { own "api/v1/nodes/$NODE_NAME" | grep -F '"type":"Ready","status":"True"' >/dev/null; }
+ready_is() { own "api/v1/nodes/$NODE_NAME" | grep -F "\"type\":\"Ready\",\"status\":\"$1\"" >/dev/null; }
+node_ready() { ready_is True; }
 
 servers_answer() {
   local cluster port pki=/etc/kubernetes/pki
@@ -95,7 +96,10 @@ recovered() {
   local last
   within "$patience" servers_answer || return
   if has_unit kubelet.service; then
-    within "$patience" heartbeat && last=$(heartbeat) && within "$patience" new_heartbeat "$last" && within "$patience" node_ready || return
+    within "$patience" heartbeat && last=$(heartbeat) && within "$patience" new_heartbeat "$last" || return
+    # A kubelet that long had no API can take minutes to notice that its node was given up.
+    if ready_is Unknown 2>/dev/null; then systemctl restart kubelet.service; fi
+    within "$patience" node_ready || return
   else
     sleep 3 # Long enough for a unit to fail.
   fi
