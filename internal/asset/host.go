@@ -129,9 +129,10 @@ defaults
 		servers += "\n"
 	}
 	// Only the health check skips verification. Clients check the certificate themselves.
+	// Every node checks every master, so checks are rare until one fails.
 	return fmt.Appendf(text, `%slisten api
   bind %s
   balance leastconn
-%s  default-server check check-ssl verify none inter 2s rise 1 on-marked-down shutdown-sessions
+%s  default-server check check-ssl verify none inter 5s fastinter 1s downinter 2s rise 1 on-marked-down shutdown-sessions
 %s`, resolvers, bind, check, servers)
 }
