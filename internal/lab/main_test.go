@@ -27,8 +27,9 @@ const (
 )
 
 var (
-	lanes    [smallLane + 1]sync.Mutex
-	oneByOne = flag.Bool("one-by-one", false, "run one scenario at a time")
+	lanes     [smallLane + 1]sync.Mutex
+	oneByOne  = flag.Bool("one-by-one", false, "run one scenario at a time")
+	sweepOnly = flag.Bool("sweep-only", false, "remove what an interrupted run left, and fail")
 )
 
 func queue(t *testing.T, in lane) {
@@ -51,24 +52,25 @@ func TestMain(m *testing.M) {
 	if alone, err := lock.TryLock(); !alone {
 		log.Fatal(errors.Join(errors.New("another run of the lab is under way"), err))
 	}
-	interrupted := make(chan os.Signal, 1)
-	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
-	result := make(chan int, 1)
-	go func() {
+	code := 1
+	if flag.Parse(); !*sweepOnly {
+		go sweepWhenInterrupted()
 		if err := errors.Join(sweep(), setUp()); err != nil {
 			log.Print(err)
-			result <- 1
-			return
+		} else {
+			code = m.Run()
 		}
-		result <- m.Run()
-	}()
-	code := 1
-	select {
-	case code = <-result:
-	case <-interrupted:
 	}
 	if err := errors.Join(sweep(), lock.Unlock()); err != nil {
 		log.Fatal(err)
 	}
 	os.Exit(code)
+}
+
+// sweepWhenInterrupted replaces the program, so that no scenario starts nodes during the sweep.
+func sweepWhenInterrupted() {
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	<-interrupted
+	log.Fatal(syscall.Exec("/proc/self/exe", []string{os.Args[0], "-sweep-only"}, os.Environ()))
 }

@@ -83,6 +83,10 @@ func removeCgroups(roots []string) error {
 			for _, pid := range numbers(string(pids)) {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
+			// runc freezes a container for a moment as it starts, and in v1 a frozen process does not die.
+			if state, _ := os.ReadFile(filepath.Join(dir, "freezer.state")); len(state) > 0 {
+				_ = os.WriteFile(filepath.Join(dir, "freezer.state"), []byte("THAWED"), 0o644)
+			}
 			_ = syscall.Rmdir(dir) // Busy until its processes are gone; the next round tries again.
 		}
 	}
@@ -101,7 +105,7 @@ func numbers(text string) (list []int) {
 func unmountBelow(dir string) error {
 	table, err := os.ReadFile("/proc/self/mounts")
 	for _, line := range slices.Backward(strings.Split(string(table), "\n")) {
-		if fields := strings.Fields(line); len(fields) > 1 && strings.HasPrefix(fields[1], dir+"/") {
+		if fields := strings.Fields(line); len(fields) > 1 && strings.HasPrefix(fields[1]+"/", dir+"/") {
 			err = errors.Join(err, syscall.Unmount(fields[1], syscall.MNT_DETACH))
 		}
 	}
