@@ -123,9 +123,11 @@ func (c *cluster) waitReady(t *testing.T) {
 	})
 }
 
+// pods leaves out failed ones, whose records a Deployment keeps beside their replacements.
+// A kubelet fails a pod that arrives before it has seen its own node's label.
 func (c *cluster) pods(namespace, selector string) ([]corev1.Pod, error) {
 	list, err := get[corev1.PodList](c, "api/v1/namespaces/"+namespace+"/pods?labelSelector="+selector)
-	return list.Items, err
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed }), err
 }
 
 // podsReady reports whether exactly so many pods match, all of them ready.
