@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/firelay-project/firelay/internal/lab/matrix"
+	"github.com/firelay-project/firelay/internal/rootfs"
 )
 
 // The default network, with a stand-in for Calico's images that moves no packet.
@@ -50,17 +51,16 @@ func TestCalicoUnit(t *testing.T) {
 // dryRunMatrix sends the distinct objects of clusters that cover every pair of options.
 func dryRunMatrix(t *testing.T, c *cluster) {
 	objects := map[string]bool{}
-	for _, cluster := range matrix.Clusters() {
-		dir := t.TempDir()
-		check(t, cluster.Write(dir))
-		must(c.firelay("render", "-f", filepath.Join(dir, "cluster.yaml")))(t)
+	for _, dir := range must(renderedMatrix())(t) {
 		files := must(filepath.Glob(dir + "/out/assets/*manifests/*.yaml"))(t)
 		texts := []string{}
 		for _, file := range files {
 			texts = append(texts, string(must(os.ReadFile(file))(t)))
 		}
-		if proxy, err := c.firelay("show", "-f", filepath.Join(dir, "cluster.yaml"), "w1", "/etc/kubernetes/manifests/api-proxy.yaml"); err == nil {
-			texts = append(texts, proxy)
+		if worker, err := os.ReadFile(dir + "/out/ignition/w1.ign"); err == nil { // A cloud-init node has none.
+			if proxy, ok := must(rootfs.Parse(worker))(t).Entries["/etc/kubernetes/manifests/api-proxy.yaml"]; ok {
+				texts = append(texts, string(proxy.Data))
+			}
 		}
 		for object := range strings.SplitSeq(strings.Join(texts, "---\n"), "\n---\n") {
 			// This API server has IPv4 services only, so it is left to pick the address.

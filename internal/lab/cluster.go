@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -201,11 +202,23 @@ func (c *cluster) masters() []*node {
 	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !strings.HasPrefix(n.name, "m") || n.init == "" })
 }
 
-// up renders and boots, and waits for a working cluster.
-func (c *cluster) up(t *testing.T, names ...string) {
+// A first boot unpacks programs and images with every core, so clusters take turns at it.
+var firstBoot sync.Mutex
+
+// start renders and boots, and returns once the API has stored an object.
+func (c *cluster) start(t *testing.T, names ...string) {
 	t.Helper()
 	c.render(t)
+	firstBoot.Lock()
+	defer firstBoot.Unlock()
 	c.boot(t, names...)
+	eventually(t, "the first write", func() error { return c.store("first-write") })
+}
+
+// up starts a cluster, and waits until it works.
+func (c *cluster) up(t *testing.T, names ...string) {
+	t.Helper()
+	c.start(t, names...)
 	c.waitReady(t)
 }
 

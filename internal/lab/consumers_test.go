@@ -3,10 +3,12 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +16,21 @@ import (
 
 	"github.com/firelay-project/firelay/internal/lab/matrix"
 )
+
+// renderedMatrix returns a rendered folder for each cluster of the matrix, in its order.
+var renderedMatrix = sync.OnceValues(func() (dirs []string, err error) {
+	for i, cluster := range matrix.Clusters() {
+		dir := filepath.Join(workDir, fmt.Sprint("matrix-", i))
+		if err := errors.Join(os.Mkdir(dir, 0o700), cluster.Write(dir)); err != nil {
+			return nil, err
+		}
+		if _, err := run(time.Minute, dir, tool("firelay"), "render"); err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs, nil
+})
 
 // The programs that read our files check them, for clusters that cover every pair of options.
 func TestConsumersAcceptEveryOption(t *testing.T) {
@@ -26,10 +43,7 @@ func TestConsumersAcceptEveryOption(t *testing.T) {
 			must(run(time.Minute, "", site.command(argv...)...))(t)
 		}
 	}
-	for _, cluster := range matrix.Clusters() {
-		dir := t.TempDir()
-		check(t, cluster.Write(dir))
-		must(run(time.Minute, dir, tool("firelay"), "render"))(t)
+	for i, dir := range must(renderedMatrix())(t) {
 		accept(dir+"/out/site/dnsmasq.conf", "dnsmasq", "--test", "--conf-file="+dir+"/out/site/dnsmasq.conf")
 		accept(dir+"/out/site/haproxy.cfg", "haproxy", "-c", "-f", dir+"/out/site/haproxy.cfg")
 		must(run(time.Minute, "", "ssh", "-G", "-F", dir+"/out/site/ssh_config", "m1"))(t)
@@ -39,7 +53,7 @@ func TestConsumersAcceptEveryOption(t *testing.T) {
 				continue
 			}
 			flavour := "debian" // It stands in for Fedora CoreOS too, since neither has Flatcar's accounts.
-			if cluster["os"] == "flatcar" {
+			if matrix.Clusters()[i]["os"] == "flatcar" {
 				flavour = "flatcar"
 			}
 			root := must(ignite(site, freshRoot(t, flavour), config))(t)

@@ -108,8 +108,9 @@ func (r recipe) build(dir string) (*image, error) {
 	sum, size, err := checksum(built.layerPath)
 	built.layerDigest = "sha256:" + sum
 	entrypoint, jsonErr := json.Marshal(strings.Fields(r.command))
+	// The Go settings are those of the nodes, in testdata/usr/lib/systemd/system.conf.d.
 	built.config = fmt.Appendf(nil, `{"architecture": "amd64", "os": "linux", "rootfs": {"type": "layers", "diff_ids": [%q]},
-		"config": {"Entrypoint": %s, "User": %q, "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]}}`, built.layerDigest, entrypoint, r.user)
+		"config": {"Entrypoint": %s, "User": %q, "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "GOMAXPROCS=1", "GOGC=300"]}}`, built.layerDigest, entrypoint, r.user)
 	built.manifest = fmt.Appendf(nil, `{"schemaVersion": 2, "mediaType": %q,
 		"config": {"mediaType": "application/vnd.oci.image.config.v1+json", "digest": %q, "size": %d},
 		"layers": [{"mediaType": "application/vnd.oci.image.layer.v1.tar", "digest": %q, "size": %d}]}`,

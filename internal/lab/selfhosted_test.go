@@ -28,22 +28,20 @@ dns: {coreDNS: false}
 kubernetes: {kubeProxy: {enabled: false, config: null}}`, etcd)+nodeList(false, masters...))
 	defer c.explainOnFailure(t)
 	c.allowSSH(t)
-	c.render(t)
-	c.boot(t, masters...)
+	c.start(t, masters...)
 
 	// The first cut comes in the middle of the hand-over, when both forms run.
-	eventually(t, "the first write", func() error { return c.store("before-the-cuts") })
 	eventually(t, "a hand-over in progress", func() error {
 		return gives(c.node("m1").run("cat /proc/[0-9]*/environ 2>/dev/null | tr '\\0' '\\n' | grep FIRELAY_POD"))("hosted/kube-apiserver", "static/")
 	})
 	c.cutPower(t)
 	waitHandedOver(t, c)
-	check(t, c.has("before-the-cuts"))
+	check(t, c.has("first-write"))
 
 	c.step("power cut", func(t *testing.T, c *cluster) {
 		c.cutPower(t)
 		waitHandedOver(t, c)
-		check(t, c.has("before-the-cuts"))
+		check(t, c.has("first-write"))
 	})
 	c.step("scheduler scaled to zero", func(t *testing.T, c *cluster) {
 		must(c.kubectl("-n", "kube-system", "scale", "deploy/kube-scheduler", "--replicas=0"))(t)

@@ -91,7 +91,7 @@ func setUp() error {
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		return errors.New("the lab needs micromamba on PATH, to install Kubernetes and Vault from conda-forge")
 	}
-	if err := errors.Join(installHostPackages(), os.MkdirAll(workDir, 0o755)); err != nil {
+	if err := errors.Join(installHostPackages(), makeWorkDir()); err != nil {
 		return err
 	}
 	var group errgroup.Group
@@ -107,6 +107,11 @@ func setUp() error {
 		return err
 	}
 	return errors.Join(makeTemplates(), makeImages(), makeDownloads())
+}
+
+// makeWorkDir keeps the nodes' disks in memory. On one real disk, every etcd waits for the others' images.
+func makeWorkDir() error {
+	return runAll([]string{"mkdir", "-p", workDir}, []string{"mount", "-t", "tmpfs", "-o", "mode=755,size=75%,huge=within_size", prefix, workDir})
 }
 
 func installHostPackages() (err error) {
@@ -148,7 +153,7 @@ func buildTools() error {
 		build("tools/etcd", "etcd", "-ldflags=-s", "go.etcd.io/etcd/server/v3"),
 		build("tools/etcd", "etcdctl", "-ldflags=-s", "go.etcd.io/etcd/etcdctl/v3"),
 		build("tools/etcd", "etcdutl", "-ldflags=-s", "go.etcd.io/etcd/etcdutl/v3"),
-		build("tools/coredns", "coredns", "-ldflags=-s", "github.com/coredns/coredns"),
+		build(".", "coredns", "-ldflags=-s", "-tags=e2e", "./coredns"),
 	)
 }
 
