@@ -17,7 +17,8 @@ api_seen=$SECONDS
 PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
-pid() { grep -lszx "FIRELAY_POD=$1" /proc/[0-9]*/environ | cut -d/ -f3 | head -n 1; }
+pids() { grep -lszx "FIRELAY_POD=$1" /proc/[0-9]*/environ | cut -d/ -f3; }
+pid() { pids "$1" | head -n 1; }
 is_live() { [[ -e $live/$1.yaml && -e $spare/$1.yaml ]]; }
 
 # observe KEY VALUE notes when a value last changed; unchanged KEY SECONDS asks.
@@ -67,6 +68,15 @@ keep_elected() {
     take_away "$component"
     since[lease/$component]=$SECONDS
   fi
+}
+
+# A lone master's new API server starts beside the old one. A controller manager that takes
+# over just then sets no timer to remove the old one, until the DaemonSet is touched.
+end_surge() {
+  observe servers "$(pids hosted/kube-apiserver)"
+  [[ ${value[servers]} == *$'\n'* ]] && unchanged servers $((2 * trial)) || return
+  kubectl annotate --overwrite daemonset kube-apiserver "firelay-keeper=$EPOCHSECONDS"
+  since[servers]=$SECONDS
 }
 
 # Two etcds cannot share a data folder. The DaemonSet's pod waits for its turn in an
@@ -136,6 +146,7 @@ step() {
   api_seen=$SECONDS
   keep_elected kube-controller-manager
   keep_elected kube-scheduler
+  end_surge
   if is_live kube-apiserver && replaced_here kube-apiserver; then take_away kube-apiserver; fi
   if is_live etcd; then hand_etcd_over; fi
 }
