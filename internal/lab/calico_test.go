@@ -82,7 +82,7 @@ var serviceAddress = regexp.MustCompile(`(?m)^  clusterIP: .*\n`)
 
 // Calico's own etcd on three masters, in a cluster whose certificates Vault signed.
 func TestCalicoEtcdWithVault(t *testing.T) {
-	queue(t, mediumLane)
+	queue(t, largeLane)
 	c := newCluster(t, `
 network: {plugin: calico, calico: {datastore: etcd}}
 fragments: null

@@ -21,7 +21,7 @@ import (
 type lane int
 
 const (
-	largeLane  lane = iota // The largest cluster, and the scenarios that boot little or nothing.
+	largeLane  lane = iota // The largest clusters, and the scenarios that boot little or nothing.
 	mediumLane             // Clusters of three or four nodes.
 	smallLane              // Clusters of one or two.
 )
