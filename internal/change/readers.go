@@ -100,7 +100,7 @@ func (r *Readers) Of(paths ...string) (readers []Reader) {
 var earlyReaders = []Reader{
 	"firelay-debian.service", "systemd-modules-load.service", "systemd-sysctl.service", "firelay-trust.service",
 	"firelay-selinux.service", "firelay-firewall.service", "firelay-fetch.service", "containerd.service",
-	"etcd-prepare.service", "calico-etcd-prepare.service", "etcd.service", "pod/etcd", "kubelet.service",
+	"etcd-prepare.service", "calico-etcd-prepare.service", "etcd.service", "kubelet.service", "pod/etcd",
 }
 
 // Ordered sorts readers into the order in which they restart, each once.

@@ -16,6 +16,7 @@ source /etc/firelay/node.env || exit
 fields() { IFS=$'\t' read -r "$@"; }
 pids() { grep -lszxE "FIRELAY_POD=(static|hosted)/$1" /proc/[0-9]*/environ | cut -d/ -f3; }
 has_unit() { systemctl is-enabled --quiet "$1" 2>/dev/null; }
+kubectl() { timeout 20 /opt/bin/firelay-kubectl -n kube-system "$@"; }
 get() { curl -fsSg --noproxy '*' --max-time 5 "$@"; }
 
 within() {
@@ -88,7 +89,9 @@ rolled_out() {
   local workload
   for workload in daemonset/kube-apiserver deployment/kube-{controller-manager,scheduler} \
     $([[ ! -e /etc/kubernetes/bootstrap-manifests/etcd.yaml ]] || echo daemonset/etcd); do
-    /opt/bin/firelay-kubectl -n kube-system rollout status "$workload" --timeout=10s || return
+    kubectl rollout status "$workload" --timeout=10s && continue
+    kubectl get pods -l "k8s-app=${workload#*/}" -o wide
+    return 1
   done
 }
 
@@ -119,6 +122,15 @@ restart_pod() {
   within 40 gone "${old[@]}" >/dev/null || kill -KILL "${old[@]}" 2>/dev/null
 }
 
+kubelet_has_its_pods() { kubectl get --raw "/api/v1/nodes/$NODE_NAME/proxy/pods" | grep -F hosted/ >/dev/null; }
+
+# A self-hosted pod comes back only if the kubelet has learnt of it from the API. So each
+# restart waits for the last, or the keeper would have to start the bootstrap pods.
+settle() {
+  [[ ! $forced && $1 =~ ^(kubelet.service|pod/etcd)$ ]] && has_unit firelay-keeper.service || return 0
+  within 60 kubelet_has_its_pods >/dev/null || true # Health is judged at the end.
+}
+
 restart_readers() {
   local reader verb
   systemctl daemon-reload
@@ -130,6 +142,7 @@ restart_readers() {
       [[ $reader != firelay-firewall.service ]] || verb=reload-or-restart # With no moment unguarded.
       timeout "$patience" systemctl $verb ${forced:+--no-block} -- "$reader" </dev/null || { echo "$reader did not start" && return 1; }
     fi
+    settle "$reader" </dev/null
   done <$txn/restarts
 }
 
