@@ -70,8 +70,8 @@ keep_elected() {
   fi
 }
 
-# A lone master's new API server starts beside the old one. A controller manager that takes
-# over just then sets no timer to remove the old one, until the DaemonSet is touched.
+# A lone master's new API server starts beside the old one. The controller manager can lose
+# its timer for removing the old one, and then waits until the DaemonSet is touched.
 end_surge() {
   observe servers "$(pids hosted/kube-apiserver)"
   [[ ${value[servers]} == *$'\n'* ]] && unchanged servers $((2 * trial)) || return
