@@ -85,19 +85,6 @@ func (c *cluster) startFiles(t *testing.T) {
 	c.stopFiles = c.site.serve(t, "10.77.0.1:8000", c.mirror.serveFile)
 }
 
-// explainOnFailure is deferred, so that it runs while the nodes are still up.
-func (c *cluster) explainOnFailure(t *testing.T) {
-	t.Helper()
-	if !t.Failed() {
-		return
-	}
-	pods, _ := c.kubectl("get", "nodes,pods", "-A", "-o", "wide") // The API may be what failed.
-	c.mirror.set(func() { t.Logf("%s\nthe mirror refused: %q", pods, slices.Compact(c.mirror.refusals)) })
-	for _, n := range c.nodes {
-		n.explain(t)
-	}
-}
-
 // step runs a scenario on the cluster. After a failure, the cluster is in no state for the next.
 func (c *cluster) step(name string, scenario func(*testing.T, *cluster)) {
 	c.t.Helper()

@@ -133,23 +133,6 @@ func (n *node) settled() error {
 	return err
 }
 
-// explain logs what would show why a node does not work.
-func (n *node) explain(t *testing.T) {
-	t.Helper()
-	const script = `systemctl list-units --no-legend --state=failed,activating
-for unit in firelay-fetch etcd kubelet bootstrap calico-node firelay-keeper firelay-approver cloud-final; do
-  journalctl -q --no-pager -o cat -n 12 -u $unit | cut -c-260 | sed "s/^/$unit: /"
-done
-for dir in /var/log/pods/*/*/; do
-  tail -qn 6 "$dir$(ls -t "$dir" | head -n 1)" | cut -d' ' -f4- | cut -c-600 | sed "s/^/$(basename "$dir"): /"
-done`
-	output, _ := n.run(script) // Whatever there is will do.
-	if n.init == "" {
-		output = "(off)"
-	}
-	t.Logf("---- %s\n%s", n.name, output)
-}
-
 func each(nodes []*node, names ...string) []*node {
 	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return len(names) > 0 && !slices.Contains(names, n.name) })
 }

@@ -107,7 +107,7 @@ func selfHostedUpdate(t *testing.T, c *cluster) {
 	c.edit(t, "kubernetes: {apiServer: {extraArgs: {event-ttl: 3h}}}")
 	check(t, gives(c.firelay("diff"))("30-kube-apiserver.yaml [update, restarts bootstrap.service]"))
 	must(c.firelay("certs", "renew"))(t)
-	must(c.firelay("update", "--yes", "--timeout="+patience.String()))(t)
+	must(c.firelay("update", "--yes"))(t)
 	runsWithFlag(t, c, "--event-ttl=3h")
 	waitHandedOver(t, c)
 	if slices.Equal(old, presented(t, c, "m1", "2379")) {

@@ -15,7 +15,7 @@ const patience = 8 * time.Minute
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		fail(t, err.Error())
 	}
 }
 
@@ -34,7 +34,7 @@ func eventually(t *testing.T, what string, condition func() error) {
 	start := time.Now()
 	for err := condition(); err != nil; err = condition() {
 		if time.Since(start) > patience {
-			t.Fatalf("%s: not within %s: %v", what, patience, err)
+			fail(t, fmt.Sprintf("%s: not within %s: %v", what, patience, err))
 		}
 		time.Sleep(min(time.Second+time.Since(start)/30, 3*time.Second)) // Asking takes CPU from what is awaited.
 	}
