@@ -232,7 +232,7 @@ func (c *cluster) allowSSH(t *testing.T) {
 	t.Helper()
 	key, socket := c.path("id"), c.path("agent")
 	check(t, runAll([]string{"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", key}))
-	startDaemon(t, "ssh-agent", "-D", "-a", socket)
+	startDaemon(t, c.site.command("ssh-agent", "-D", "-a", socket)...) // There, the sweep finds it after an interrupt.
 	c.env = append(c.env, "SSH_AUTH_SOCK="+socket)
 	eventually(t, "the ssh agent", func() error { return runAll(c.command("ssh-add", key)) })
 	c.edit(t, fmt.Sprintf("ssh: {authorizedKeys: [%q]}", must(os.ReadFile(key+".pub"))(t)))
