@@ -13,16 +13,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/outdir"
 	"github.com/firelay-project/firelay/internal/serve"
+	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // loopbackPEM writes a certificate and its key to one file, and returns a client that trusts it.
 func loopbackPEM(t *testing.T) (string, *http.Client) {
@@ -30,10 +25,9 @@ func loopbackPEM(t *testing.T) (string, *http.Client) {
 	lender := httptest.NewTLSServer(nil)
 	lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	check(t, err)
+	tc.Check(t, err)
 	file := filepath.Join(t.TempDir(), "boot.pem")
-	check(t, os.WriteFile(file, append(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+	tc.Check(t, os.WriteFile(file, append(certpem.Encode(lender.Certificate()),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 	return file, lender.Client()
 }
@@ -43,7 +37,7 @@ func TestServeAnswersOverTLSOnlyAndShutsDown(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	listener, err := listenOn(ctx, "127.0.0.1:0", file, file)
-	check(t, err)
+	tc.Check(t, err)
 	ended, dir := make(chan error), t.TempDir()
 	go func() {
 		ended <- serveUntilDone(ctx, listener, serve.Options{Dir: dir, Out: outdir.Dir(dir), Assets: dir, Log: slog.New(slog.DiscardHandler)})
@@ -51,17 +45,17 @@ func TestServeAnswersOverTLSOnlyAndShutsDown(t *testing.T) {
 
 	for scheme, served := range map[string]bool{"https": true, "http": false} {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+listener.Addr().String()+"/boot.ipxe", nil)
-		check(t, err)
+		tc.Check(t, err)
 		var body []byte
 		response, err := client.Do(request)
 		if err == nil {
 			body, err = io.ReadAll(response.Body)
-			check(t, response.Body.Close())
+			tc.Check(t, response.Body.Close())
 		}
 		if strings.HasPrefix(string(body), "#!ipxe") != served {
 			t.Errorf("over %s: %q, %v", scheme, body, err)
 		}
 	}
 	stop()
-	check(t, <-ended)
+	tc.Check(t, <-ended)
 }
