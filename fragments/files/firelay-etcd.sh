@@ -63,7 +63,7 @@ snapshot() {
   printf '%s\n' "$snapshots"/[0-9]*Z.db | head -n "-$KEEP_SNAPSHOTS" | xargs -r rm
 }
 
-pod_pids() { grep -lszxE "FIRELAY_POD=(static|hosted)/$cluster" /proc/[0-9]*/environ | cut -d/ -f3 || true; }
+pod_pids() { /opt/bin/firelay-pods "(static|hosted)/$cluster"; }
 is_unit() { [[ -e /etc/systemd/system/$cluster.service ]]; }
 
 stop() {

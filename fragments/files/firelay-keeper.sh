@@ -17,7 +17,7 @@ api_seen=$SECONDS
 PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
-pids() { grep -lszx "FIRELAY_POD=$1" /proc/[0-9]*/environ | cut -d/ -f3; }
+pids() { /opt/bin/firelay-pods "$1"; }
 pid() { pids "$1" | head -n 1; }
 is_live() { [[ -e $live/$1.yaml && -e $spare/$1.yaml ]]; }
 
