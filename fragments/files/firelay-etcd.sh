@@ -1,6 +1,6 @@
 #!/bin/bash
 # Looks after this node's etcd member.
-usage='usage: firelay-etcd [--cluster calico-etcd] ctl ARGS... | snapshot | stop | restore FILE | prepare'
+usage='usage: firelay-etcd [--cluster calico-etcd] ctl ARGS... | snapshot | stop | restore FILE | prepare | promote'
 set -euo pipefail
 cluster=etcd
 if [[ ${1:-} == --cluster ]]; then
@@ -11,50 +11,146 @@ fi
 source "/etc/firelay/$cluster.env"
 data=/var/lib/$cluster
 snapshots=/var/lib/$cluster-snapshots
+pki=/etc/$cluster/pki
+learner=/var/lib/firelay/$cluster-learner # Exists from a join until the promotion.
 owner=232
 
-ctl_at() {
-  /opt/bin/etcdctl --endpoints="$1" --cacert="/etc/$cluster/pki/ca.crt" \
-    --cert="/etc/$cluster/pki/peer.crt" --key="/etc/$cluster/pki/peer.key" "${@:2}"
+ctl_at() { /opt/bin/etcdctl --endpoints="$1" --cacert="$pki/ca.crt" --cert="$pki/peer.crt" --key="$pki/peer.key" "${@:2}"; }
+others() { ctl_at "${OTHER_ENDPOINTS:?}" --dial-timeout=2s --command-timeout=5s "$@"; }
+has_data() { [[ -d $data/member/wal ]]; }
+is_unit() { [[ -e /etc/systemd/system/$cluster.service ]]; }
+wait_for() { [[ $1 == "${reason:-}" ]] || echo "waiting: $1"; reason=$1 && sleep 1; }
+
+# A blank disk starts etcd in one of two ways. If another member has data, it joins.
+# If every other member shows that it is blank too, they found the cluster together.
+# Silence shows neither, so it waits.
+members=$(tr , '\n' <<<"$INITIAL_CLUSTER" | LC_ALL=C sort)
+blank_name=blank-$(sha256sum <<<"$members" | cut -c-16)
+
+# show_blank answers the others on the peer port, with a scratch etcd whose name says so.
+show_blank() {
+  scratch=/var/lib/firelay/$cluster-blank
+  rm -rf "$scratch" && install -d -m 0700 "$scratch"
+  env -C "$scratch" -u NOTIFY_SOCKET /opt/bin/etcd --name="$blank_name" --data-dir=data --log-level=fatal \
+    --listen-peer-urls=unix://peer:1 --initial-advertise-peer-urls=unix://peer:1 --initial-cluster="$blank_name=unix://peer:1" \
+    --listen-client-urls="$LISTEN_PEER_URL" --advertise-client-urls="$PEER_URL" \
+    --cert-file="$pki/peer.crt" --key-file="$pki/peer.key" --trusted-ca-file="$pki/ca.crt" --client-cert-auth &
+  shown=$!
 }
 
-others() { ctl_at "${OTHER_ENDPOINTS:?}" --dial-timeout=2s --command-timeout=3s "$@"; }
+hide_blank() {
+  [[ -n ${shown:-} ]] || return 0
+  kill -KILL "$shown" 2>/dev/null || true
+  wait "$shown" 2>/dev/null || true
+  rm -rf "$scratch"
+  shown=
+}
 
-# join runs on a blank disk. If the other members are already a cluster, this one
-# takes its own former place, or a new one, and starts as an existing member.
+# state_of PEER_URL asks a member in a way that needs no quorum.
+state_of() {
+  local answer status=0
+  answer=$(curl -fsg --http1.1 --noproxy '*' --max-time 3 --cacert "$pki/ca.crt" --cert "$pki/peer.crt" --key "$pki/peer.key" "$1/members") || status=$?
+  if ((status == 22)) && answer=$(ctl_at "$1" --command-timeout=3s member list 2>/dev/null); then
+    if [[ $answer == *", $blank_name,"* ]]; then echo "is blank"; else echo "has another list of members"; fi
+  elif ((status)); then
+    echo "does not answer"
+  elif [[ $answer == *clientURLs* || $answer == *'"name":"restored:'* ]]; then
+    echo "has data"
+  elif [[ $(tr '{' '\n' <<<"$answer" | sed -n 's/.*"peerURLs":\["\([^"]*\)"\],"name":"\([^"]*\)".*/\2=\1/p' | LC_ALL=C sort) == "$members" ]]; then
+    echo "is blank" # It is founding this cluster, and has had no quorum yet.
+  else
+    echo "has another list of members"
+  fi
+}
+
+survey() {
+  local name url
+  while IFS='=' read -r name url; do
+    [[ $name == "$MEMBER_NAME" ]] || echo "$name $(state_of "$url")"
+  done <<<"$members"
+}
+
+# A cluster that has grown since a lone member's config was made calls it ten times a second.
+alone() {
+  local heard status=0
+  heard=$(timeout 2 openssl s_server -www -accept "${LISTEN_PEER_URL#*//}" -cert "$pki/peer.crt" -key "$pki/peer.key" \
+    -CAfile "$pki/ca.crt" -Verify 1 -verify_return_error 2>&1) || status=$?
+  if [[ $heard =~ CN\ ?=\ ?$cluster:peer ]]; then
+    wait_for "other members call this one, so its config is out of date; run 'firelay update --force $MEMBER_NAME'"
+  elif ((status != 124)); then
+    wait_for "cannot listen for other members: $heard"
+  else
+    return 0
+  fi
+  return 1
+}
+
+# join takes the place of any member with this one's name or address, and prints the new list.
+# A learner has no vote, so a join that is cut short costs no quorum.
 join() {
-  local members id name peer client
-  [[ -n $OTHER_ENDPOINTS ]] && members=$(others member list --consistency=s 2>/dev/null) || return 0
-  IFS=, read -r id _ name peer client _ < <(tr -d ' ' <<<"$members" | grep -F -e ",$PEER_URL," -e ",$MEMBER_NAME,") || true
-  if [[ -n $name && -z $client ]]; then
-    return 0 # A founder that has never started.
-  fi
-  if [[ -n $client ]]; then
-    echo "replacing the member that had this node's place"
-    others member remove "$id"
-  fi
-  if [[ -z $id || -n $client ]]; then
-    members=$(others member add "$MEMBER_NAME" --peer-urls="$PEER_URL" | sed -n 's/^ETCD_INITIAL_CLUSTER="\(.*\)"/\1/p')
-  else # Added by an earlier try.
-    members=$(tr -d ' ' <<<"$members" | while IFS=, read -r id _ name peer _; do
-      [[ $peer != "$PEER_URL" ]] || name=$MEMBER_NAME
-      echo "${name:-$id}=$peer"
-    done | paste -sd,)
-  fi
-  rm -rf "$data/member"
-  config=$(grep -v '^initial-cluster\(-state\)\?:' <<<"$config")
-  config+=$'\n'"initial-cluster-state: existing"$'\n'"initial-cluster: '$members'"
+  local list id name peer
+  list=$(others member list) || return
+  while IFS=, read -r id _ name peer _; do
+    if [[ $name == "$MEMBER_NAME" || $peer == "$PEER_URL" ]]; then others member remove "$id" || return; fi
+  done <<<"${list// /}"
+  mkdir -p "${learner%/*}" && touch "$learner" && sync -f "$learner" &&
+    others member add "$MEMBER_NAME" --learner --peer-urls="$PEER_URL"
+}
+
+# find_place sets the state and the list of members that a blank disk starts with.
+find_place() {
+  local states said
+  trap hide_blank EXIT
+  until has_data; do # A restore may end the wait.
+    if [[ -z $OTHER_ENDPOINTS ]]; then
+      if alone; then state=new && break; fi
+      continue
+    fi
+    kill -0 "${shown:-}" 2>/dev/null || show_blank
+    states=$(survey)
+    if [[ $states == *"has data"* ]]; then
+      if said=$(join 2>&1); then
+        list=$(sed -n 's/^ETCD_INITIAL_CLUSTER="\(.*\)"/\1/p' <<<"$said")
+        rm -rf "$data/member"
+        echo "joining as a learner" && break
+      fi
+      wait_for "${states//$'\n'/, }, and the cluster takes no member now: ${said##*Error: }"
+    elif grep -qv ' is blank$' <<<"$states"; then
+      wait_for "${states//$'\n'/, }; a new cluster needs every member, with the same list"
+    else
+      is_unit || sleep 4 # A pod is slow to start, so let the others see this one first.
+      state=new && break
+    fi
+  done
+  hide_blank
+  [[ $state != new ]] || { echo "founding a new cluster" && rm -f "$learner"; }
 }
 
 # prepare writes the config that etcd starts from to /run.
 prepare() {
-  config=$(<"/etc/$cluster/etcd.yaml")
+  local state=existing list=$INITIAL_CLUSTER
   install -d -m 0700 -o $owner -g $owner "$data"
-  [[ -d $data/member/wal ]] || join
+  find_place
   mkdir -p "/run/$cluster"
-  echo "$config" >"/run/$cluster/etcd.yaml"
+  {
+    grep -v '^initial-cluster\(-state\)\?:' "/etc/$cluster/etcd.yaml"
+    printf "initial-cluster-state: %s\ninitial-cluster: '%s'\n" $state "$list"
+  } >"/run/$cluster/etcd.yaml"
   # Under SELinux, a pod needs the label that its keys have.
   chcon -R --reference="/etc/$cluster" "$data" "/run/$cluster" 2>/dev/null || true
+}
+
+# promote gives a learner its vote. etcd refuses until it has caught up.
+promote() {
+  local id is_learner said
+  while [[ -e $learner ]]; do
+    IFS=, read -r id _ _ _ _ is_learner < <(others member list 2>/dev/null | tr -d ' ' | grep -F ",$PEER_URL,") || true
+    if [[ $is_learner == false ]] || said=$(others member promote "${id:-unlisted}" 2>&1); then
+      rm "$learner"
+    else
+      wait_for "this learner has no vote yet: ${said##*Error: }"
+    fi
+  done
 }
 
 snapshot() {
@@ -64,14 +160,13 @@ snapshot() {
 }
 
 pod_pids() { /opt/bin/firelay-pods "(static|hosted)/$cluster"; }
-is_unit() { [[ -e /etc/systemd/system/$cluster.service ]]; }
 
 stop() {
   if is_unit; then
     systemctl stop "$cluster.service"
   else
-    systemctl stop kubelet.service
-    pod_pids | xargs -r kill
+    systemctl stop kubelet.service "$cluster-prepare.service"
+    for pid in $(pod_pids); do kill "$pid"; done
     while [[ -n $(pod_pids) ]]; do sleep 1; done
   fi
 }
@@ -84,20 +179,27 @@ restore() {
   fi
   rm -rf "$data/restored"
   # The jump in revision makes the API servers' clients drop what they have cached.
-  /opt/bin/etcdutl snapshot restore "$file" --data-dir="$data/restored" --name="$MEMBER_NAME" \
-    --initial-cluster="$INITIAL_CLUSTER" --initial-advertise-peer-urls="$PEER_URL" \
+  # The names last until a member has a quorum, and tell a blank one that there is data.
+  /opt/bin/etcdutl snapshot restore "$file" --data-dir="$data/restored" --name="restored:$MEMBER_NAME" \
+    --initial-cluster="restored:${INITIAL_CLUSTER//,/,restored:}" --initial-advertise-peer-urls="$PEER_URL" \
     --bump-revision=1000000000 --mark-compacted
+  chown -R $owner:$owner "$data"
   install -d -m 0700 "$snapshots"
   if [[ -e $data/member ]]; then mv "$data/member" "$snapshots/replaced-$(date -u +%Y%m%dT%H%M%SZ)"; fi
   mv "$data/restored/member" "$data/member"
   rmdir "$data/restored"
-  chown -R $owner:$owner "$data"
-  if is_unit; then systemctl start --no-block "$cluster.service"; else systemctl start --no-block kubelet.service; fi
+  rm -f "$learner"
+  if is_unit; then
+    systemctl start --no-block "$cluster.service"
+  else
+    systemctl start --no-block kubelet.service "$cluster-prepare.service"
+  fi
 }
 
 case ${1:-} in
   ctl) ctl_at "$LOCAL_ENDPOINT" "${@:2}" ;;
   prepare) prepare ;;
+  promote) promote ;;
   snapshot) snapshot ;;
   stop) stop ;;
   restore) restore "${2:-}" ;;

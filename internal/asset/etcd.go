@@ -15,16 +15,15 @@ func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []by
 		dir := "/etc/" + etcd.Name + "/pki/"
 		return object{"cert-file": dir + leaf + ".crt", "key-file": dir + leaf + ".key", "trusted-ca-file": dir + "ca.crt", "client-cert-auth": true}
 	}
-	listenClient := m.At(etcd.ClientPort).URL() + "," + localURL(etcd)
-	listenPeer := m.At(etcd.PeerPort).URL()
-	if len(m.IP) == 0 { // etcd listens on addresses only. This one takes both IP families.
-		listenClient, listenPeer = fmt.Sprintf("https://0.0.0.0:%d", etcd.ClientPort), fmt.Sprintf("https://0.0.0.0:%d", etcd.PeerPort)
+	listenClient := listenURL(m, etcd.ClientPort)
+	if len(m.IP) > 0 {
+		listenClient += "," + localURL(etcd)
 	}
 	return toYAML(overlay(object{
 		"name":                        string(m.Name),
 		"data-dir":                    "/var/lib/" + etcd.Name,
 		"listen-client-urls":          listenClient,
-		"listen-peer-urls":            listenPeer,
+		"listen-peer-urls":            listenURL(m, etcd.PeerPort),
 		"listen-metrics-urls":         fmt.Sprintf("http://%s:%d", plan.Loopback, etcd.HealthPort),
 		"advertise-client-urls":       m.At(etcd.ClientPort).URL(),
 		"initial-advertise-peer-urls": m.At(etcd.PeerPort).URL(),
@@ -45,6 +44,13 @@ func (s *Set) etcdSettings() config.Settings {
 	}
 	maps.Copy(settings, s.Etcd.Config)
 	return settings
+}
+
+func listenURL(m *plan.Machine, port uint16) string {
+	if len(m.IP) == 0 { // etcd listens on addresses only. This one takes both IP families.
+		return fmt.Sprintf("https://0.0.0.0:%d", port)
+	}
+	return m.At(port).URL()
 }
 
 func localURL(etcd plan.Etcd) string {
@@ -69,6 +75,7 @@ func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine) []byte {
 	return env{
 		"MEMBER_NAME":     string(m.Name),
 		"PEER_URL":        m.At(etcd.PeerPort).URL(),
+		"LISTEN_PEER_URL": listenURL(m, etcd.PeerPort),
 		"LOCAL_ENDPOINT":  localURL(etcd),
 		"OTHER_ENDPOINTS": join(others, ","),
 		"INITIAL_CLUSTER": initialCluster(etcd),

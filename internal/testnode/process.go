@@ -57,6 +57,7 @@ func (n *Node) Command(line string) *exec.Cmd {
 // Process is a line of bash that runs beside the test.
 type Process struct {
 	node  *Node
+	line  string
 	cmd   *exec.Cmd
 	log   string
 	ended chan struct{}
@@ -66,11 +67,17 @@ type Process struct {
 // Start runs a line of bash until it ends, or the test does.
 func (n *Node) Start(line string) *Process {
 	n.t.Helper()
-	p := &Process{node: n, cmd: n.Command(line), log: fmt.Sprint("/test/log-", serial.Add(1)), ended: make(chan struct{})}
+	// The pipe closes when the test's program ends, however it does, and the process group then ends too.
+	const orphanGuard = "({ read -ru 3; kill -KILL 0; } &>/dev/null &); exec 3<&-\n"
+	guard, alive, err := os.Pipe()
+	tc.Check(n.t, err)
+	defer guard.Close()
+	n.t.Cleanup(func() { tc.Check(n.t, alive.Close()) })
+	p := &Process{node: n, line: line, cmd: n.Command(orphanGuard + line), log: fmt.Sprint("/test/log-", serial.Add(1)), ended: make(chan struct{})}
 	log, err := os.Create(n.Path(p.log))
 	tc.Check(n.t, err)
 	defer log.Close()
-	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = log, log, []*os.File{guard}
 	tc.Check(n.t, p.cmd.Start())
 	go func() { p.err = p.cmd.Wait(); close(p.ended) }()
 	n.t.Cleanup(p.Kill)
@@ -112,7 +119,7 @@ func (p *Process) Wait() (string, error) {
 	select {
 	case <-p.ended:
 	case <-time.After(patience):
-		p.node.t.Fatalf("%.200s did not end:\n%s", p.cmd.Args[2], p.Output())
+		p.node.t.Fatalf("%.200s did not end:\n%s", p.line, p.Output())
 	}
 	return p.Output(), p.err
 }
