@@ -10,7 +10,7 @@ kubectl() { /opt/bin/firelay-kubectl --request-timeout=30s "$@"; }
 retry() { until "$@"; do sleep 3; done; }
 
 record() {
-  kubectl create configmap firelay-manifests -n kube-system --from-literal="digest=$digest" --dry-run=client -o yaml |
+  kubectl create configmap firelay-manifests -n kube-system --from-literal="digest=$1" --dry-run=client -o yaml |
     kubectl apply --server-side --force-conflicts -f -
 }
 
@@ -19,12 +19,15 @@ label() {
 }
 
 retry kubectl get --raw /readyz >/dev/null
-digest=$(find "$folder" -type f -print0 | LC_ALL=C sort -z | xargs -0r sha256sum | sha256sum | cut -d' ' -f1)
+digest=$(find "$folder" -type f ! -name '*.firelay-old' -print0 | LC_ALL=C sort -z | xargs -0r sha256sum | sha256sum | cut -d' ' -f1)
 applied=$(retry kubectl get configmap firelay-manifests -n kube-system --ignore-not-found -o 'jsonpath={.data.digest}')
 
 if [[ $applied == "$digest" ]] || { [[ -n $applied ]] && grep -qsx "$digest" $stamp; }; then
   label
 else
+  # From here on the cluster has neither the old manifests nor these. An undo must know that.
+  mkdir -p "${stamp%/*}" && touch /var/lib/firelay/manifests-touched && rm -f $stamp
+  retry record partial
   read -ra prune <<<"$PRUNE_ARGS"
   # A first pass may fail on objects whose definitions it has just created.
   retry kubectl apply -f "$folder"
@@ -33,6 +36,6 @@ else
   if compgen -G "$folder/user/*" >/dev/null; then
     retry kubectl apply --server-side --force-conflicts -f "$folder/user"
   fi
-  retry record
+  retry record "$digest"
 fi
 echo "$digest" >$stamp

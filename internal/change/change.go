@@ -48,6 +48,7 @@ type Item struct {
 	Effect   Effect   `json:"effect"`
 	Restarts []Reader `json:"restarts,omitempty"`
 	Note     string   `json:"note,omitempty"`
+	LocksOut bool     `json:"locksOut,omitempty"`
 	Diff     string   `json:"diff,omitempty"` // Without secrets.
 }
 
@@ -80,6 +81,8 @@ func Compare(m *plan.Machine, before, after *rootfs.FS) (items []Item) {
 		}
 	}
 	if !bytes.Equal(rootfs.Marshal(before.Fixed()), rootfs.Marshal(after.Fixed())) {
+		had := Provisions(before)
+		HoldBack(items, before, after, slices.DeleteFunc(Provisions(after), func(p Provision) bool { return slices.Contains(had, p) }))
 		items = append(items, Item{Action: Modify, Path: FixedPart, Effect: Reinstall, Diff: unified(fixedText(before), fixedText(after))})
 	}
 	if m.Pool {
@@ -87,6 +90,7 @@ func Compare(m *plan.Machine, before, after *rootfs.FS) (items []Item) {
 			items[i].Effect, items[i].Restarts, items[i].Note = Reinstall, nil, "a pool's nodes are replaced, not updated"
 		}
 	}
+	MarkLockOuts(items, before, after)
 	return items
 }
 

@@ -12,13 +12,10 @@ var IdentityFiles = []string{"/etc/firelay/node.env", "/etc/firelay/etcd.env"}
 
 var identityLine = regexp.MustCompile(`(?m)^(NODE_(ROLE|OS|ARCH)|PEER_URL)=.*\n`)
 
-// Identity picks from the text of the IdentityFiles what no update can change.
-func Identity(text string) string { return strings.Join(identityLine.FindAllString(text, -1), "") }
-
-// IdentityOf returns the identity that a config gives a machine.
+// IdentityOf picks from the IdentityFiles what no update can change.
 func IdentityOf(fs *rootfs.FS) (identity string) {
 	for _, path := range IdentityFiles {
-		identity += Identity(string(fs.Entries[path].Data))
+		identity += strings.Join(identityLine.FindAllString(string(fs.Entries[path].Data), -1), "")
 	}
 	return identity
 }

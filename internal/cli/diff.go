@@ -93,7 +93,11 @@ func (a *app) printDifference(d *difference) {
 	for _, text := range d.Unsafe {
 		a.printf("%s %s\n", paint(a.out, red, "[unsafe]"), text)
 	}
+	var lockedOut []string
 	for _, group := range d.Changed {
+		if locksOut(group.Items) {
+			lockedOut = append(lockedOut, group.Machines...)
+		}
 		a.printf("%s", paint(a.out, bold, strings.Join(group.Machines, ", ")+":"))
 		a.printItems(group.Items)
 		a.printf("")
@@ -108,6 +112,18 @@ func (a *app) printDifference(d *difference) {
 	}
 	if len(d.Unsafe)+len(d.Changed)+len(d.Added)+len(d.Removed)+len(d.OtherFiles) == 0 {
 		a.printf("Nothing would change.")
+	}
+	a.printLockOut(lockedOut)
+}
+
+func locksOut(items []change.Item) bool {
+	return slices.ContainsFunc(items, func(item change.Item) bool { return item.LocksOut })
+}
+
+// printLockOut comes last, where a long list cannot hide it.
+func (a *app) printLockOut(names []string) {
+	if len(names) > 0 {
+		a.printf("%s see \"locks you out\" above, for %s. Without ssh, only a reinstall can change a node.", paint(a.out, red, "Careful:"), some(names))
 	}
 }
 

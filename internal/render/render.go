@@ -6,6 +6,8 @@ package render
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -39,6 +41,7 @@ type Job struct {
 	Keys     *pki.Result
 	Unsafe   config.Problems
 	Configs  []*compose.Config
+	Render   secrets.Render
 	Files    target.Files
 	Changes  *outdir.Changes
 	Warnings config.Problems
@@ -184,12 +187,20 @@ func (j *Job) build(ctx context.Context) error {
 		return err
 	}
 	files, targetProblems := target.Build(j.Plan, assets, j.Keys.Bundle, j.Configs)
-	j.Files = files
+	j.Files, j.Render = files, j.State.Lock.Render.Next(digestOf(j.Configs))
 	if err := j.note(slices.Concat(problems, targetProblems, j.advice())); err != nil {
 		return err
 	}
 	j.Changes, err = j.Out().Compare(files)
 	return err
+}
+
+func digestOf(configs []*compose.Config) string {
+	hash := sha256.New()
+	for _, c := range configs {
+		hash.Write(c.JSON)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
 func (j *Job) saveState() error {
@@ -198,6 +209,7 @@ func (j *Job) saveState() error {
 	}
 	lock := j.State.Lock
 	lock.Cluster, lock.File = j.Plan.Name, filepath.Base(j.File)
+	lock.Render = cmp.Or(j.Render, lock.Render) // A render that failed has none.
 	lock.CAs, lock.Settled = map[pki.CA]string{}, settled(j.Plan)
 	for name, authority := range j.Keys.Bundle.Authorities {
 		lock.CAs[name] = authority.Fingerprint()

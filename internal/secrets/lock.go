@@ -26,8 +26,23 @@ type Lock struct {
 	CAs     map[pki.CA]string `yaml:"cas,omitempty"`
 	// Settled holds the values that a running cluster cannot change, by field.
 	Settled map[string]string `yaml:"settled,omitempty"`
+	Render  Render            `yaml:"render,omitempty"`
 	// Checksums holds the SHA-256 of downloads, by the publisher's URL.
 	Checksums map[config.URL]string `yaml:"checksums,omitempty"`
+}
+
+// Render counts the renders that changed a config, so that update can tell a stale checkout.
+type Render struct {
+	Serial int    `yaml:"serial"`
+	Digest string `yaml:"digest"`
+}
+
+// Next returns the record of a render whose configs have this digest.
+func (r Render) Next(digest string) Render {
+	if digest == r.Digest {
+		return r
+	}
+	return Render{r.Serial + 1, digest}
 }
 
 // IsChecksum reports whether text is a SHA-256 in lower-case hex.

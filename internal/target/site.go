@@ -59,7 +59,7 @@ func site(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle) (files Files, pro
 // sshHost names known_hosts from the cluster's folder. An absolute path would make
 // the output depend on where it lies, so the key is also given by a command.
 func sshHost(p *plan.Plan, m *plan.Machine, key string) []byte {
-	text := fmt.Appendf(nil, "Host %s\n  HostName %s\n  User core\n", m.Name, m.Host())
+	text := fmt.Appendf(nil, "Host %s\n  HostName %s\n  User core\n  ForwardAgent no\n", m.Name, m.Host())
 	if key != "" {
 		text = fmt.Appendf(text, `  HostKeyAlias %s
   StrictHostKeyChecking yes

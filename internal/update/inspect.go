@@ -3,73 +3,102 @@ package update
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
-	"maps"
+	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
 
+// serialFile holds the number of the last render that an update brought to a node.
+const serialFile = "/var/lib/firelay/render"
+
 // state is what is really on a node.
 type state struct {
-	inventory  []string // The digest of its fixed part, then its paths.
-	identity   string
-	entries    map[string][]string // By path: type, checksum or target, mode, uid, user, gid, group.
-	units      map[string]string   // What systemctl is-enabled says.
-	version    config.Version      // Of its kubelet; zero if it has none.
-	unfinished []change.Reader     // What an interrupted update had to restart.
+	inventory []string            // The digest of its fixed part, then its paths.
+	entries   map[string][]string // By path: type, checksum or target, mode, uid, user, gid, group.
+	texts     map[string][]byte   // Of the files that differ and hold no secret, and of a few more.
+	units     map[string]string   // What systemctl is-enabled says.
+	lacks     []change.Provision
+	runs      map[Component]Release
+	client    netip.Addr // Where it sees our ssh come from.
+
+	unfinished bool
+	restarts   []change.Reader // What the unfinished update had to restart.
+}
+
+func questions(want *rootfs.FS) (text []byte) {
+	for _, path := range want.Paths() {
+		sum := ""
+		if !want.IsSecret(path) {
+			sum = checksum(want.Entries[path].Data)
+		}
+		text = fmt.Appendf(text, "entry\t%s\t%s\n", path, sum)
+	}
+	for _, path := range append([]string{serialFile}, change.IdentityFiles...) {
+		text = fmt.Appendf(text, "text\t%s\n", path)
+	}
+	for unit := range want.Enabled {
+		text = fmt.Appendf(text, "unit\t%s\n", unit)
+	}
+	for _, p := range change.Provisions(want) {
+		text = fmt.Appendf(text, "%s\t%s\t%s\n", p.Kind, p.Name, p.Detail)
+	}
+	return text
+}
+
+func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+// records splits a script's results into the fields of each line that has two or more.
+func records(answer string) (lines [][]string) {
+	for line := range strings.Lines(answer) {
+		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t"); len(fields) > 1 {
+			lines = append(lines, fields)
+		}
+	}
+	return lines
 }
 
 func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS) (*state, error) {
-	var questions []byte
-	for _, path := range want.Paths() {
-		questions = fmt.Appendf(questions, "entry\t%s\n", path)
-	}
-	for _, path := range change.IdentityFiles {
-		questions = fmt.Appendf(questions, "identity\t%s\n", path)
-	}
-	for unit := range want.Enabled {
-		questions = fmt.Appendf(questions, "unit\t%s\n", unit)
-	}
-	answer, err := u.run(ctx, m, "inspect", 0, questions)
+	answer, err := u.run(ctx, m, verbInspect, questions(want))
 	if err != nil {
 		return nil, fmt.Errorf("cannot inspect %s: %w", m.Name, err)
 	}
-	s := &state{entries: map[string][]string{}, units: map[string]string{}}
-	for line := range strings.Lines(answer) {
-		switch f := strings.Split(strings.TrimSuffix(line, "\n"), "\t"); {
-		case len(f) < 2:
-		case f[0] == "inventory":
+	s := &state{entries: map[string][]string{}, texts: map[string][]byte{}, units: map[string]string{}, runs: map[Component]Release{}}
+	for _, f := range records(answer) {
+		switch last := f[len(f)-1]; f[0] {
+		case "inventory":
 			s.inventory = append(s.inventory, f[1])
-		case f[0] == "identity":
-			s.identity += change.Identity(f[1] + "\n")
-		case f[0] == "entry":
+		case "entry":
 			s.entries[f[1]] = f[2:]
-		case f[0] == "unit":
-			s.units[f[1]] = f[len(f)-1]
-		case f[0] == "unfinished":
-			s.unfinished = append(s.unfinished, change.Reader(f[1]))
-		case f[0] == "version":
-			_ = s.version.UnmarshalText([]byte(release(f[1]))) // A node with no kubelet yet has no skew.
+		case "text":
+			if s.texts[f[1]], err = base64.StdEncoding.DecodeString(last); err != nil {
+				return nil, fmt.Errorf("cannot inspect %s: %s: %w", m.Name, f[1], err)
+			}
+		case "unit":
+			s.units[f[1]] = last
+		case "lacks":
+			s.lacks = append(s.lacks, change.Provision{Kind: change.ProvisionKind(f[1]), Name: f[len(f)-2], Detail: last})
+		case "runs":
+			s.runs[Component(f[1])] = releaseIn(last)
+		case "client":
+			s.client, _ = netip.ParseAddr(last) // Without it, the firewall goes unchecked.
+		case "unfinished":
+			s.unfinished = true
+			for reader := range strings.FieldsSeq(strings.Join(f[1:], " ")) {
+				s.restarts = append(s.restarts, change.Reader(reader))
+			}
 		}
 	}
 	if len(s.inventory) == 0 {
 		return nil, fmt.Errorf("%s has no %s; install it from its config first", m.Name, rootfs.Inventory)
 	}
 	return s, nil
-}
-
-// release takes v1.34.3 out of "Kubernetes v1.34.3-dirty".
-func release(text string) string {
-	text = strings.TrimPrefix(text, "Kubernetes ")
-	if i := strings.IndexAny(text, "-+"); i >= 0 {
-		return text[:i]
-	}
-	return text
 }
 
 func (s *state) has(path string, want rootfs.Entry) bool {
@@ -79,72 +108,28 @@ func (s *state) has(path string, want rootfs.Entry) bool {
 		return false
 	case want.Type == rootfs.Link:
 		return is[1] == string(want.Data)
-	case len(is) < 7 || want.Type == rootfs.File && is[1] != fmt.Sprintf("%x", sha256.Sum256(want.Data)):
+	case len(is) < 7 || want.Type == rootfs.File && is[1] != checksum(want.Data):
 		return false
 	}
 	return is[2] == fmt.Sprintf("%o", want.Mode) && slices.Contains(is[3:5], want.User) && slices.Contains(is[5:7], want.Group)
 }
 
-// Node is what an update would do to one node.
-type Node struct {
-	Machine  *plan.Machine
-	Items    []change.Item
-	Restarts []change.Reader
-	// Unfinished is set if an earlier update was cut short on this node.
-	Unfinished bool
-
-	want    *rootfs.FS
-	version config.Version
+// files returns the node's files as far as they are known. A secret that differs counts as unchanged.
+func (s *state) files(want *rootfs.FS) *rootfs.FS {
+	fs := &rootfs.FS{Entries: map[string]rootfs.Entry{}}
+	for path, is := range s.entries {
+		if fs.Entries[path] = want.Entries[path]; len(is) > 1 && is[0] == string(rootfs.Link) {
+			fs.Entries[path] = rootfs.Entry{Type: rootfs.Link, Data: []byte(is[1])}
+		}
+	}
+	for path, text := range s.texts {
+		fs.Entries[path] = rootfs.Entry{Type: rootfs.File, Mode: 0o644, Data: text}
+	}
+	return fs
 }
 
-// HasWork reports whether there is anything to apply.
-func (n *Node) HasWork() bool {
-	return n.Unfinished || slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update })
-}
-
-// compare lists the steps in the order in which they are safe to take.
-func compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
-	if is := change.IdentityOf(want); is != s.identity {
-		return &Node{Machine: m, version: s.version, Items: []change.Item{change.IdentityItem(s.identity, is)}}
-	}
-	n := &Node{Machine: m, want: want, version: s.version, Unfinished: len(s.unfinished) > 0}
-	var touched []string
-	add := func(action change.Action, path string) {
-		n.Items = append(n.Items, change.Item{Action: action, Path: path, Effect: change.Update, Note: change.Note(path)})
-		touched = append(touched, path)
-	}
-	inventory := want.Entries[rootfs.Inventory]
-	if digest, paths, _ := strings.Cut(string(inventory.Data), "\n"); digest != s.inventory[0] {
-		n.Items = append(n.Items, change.Item{Action: change.Modify, Path: change.FixedPart, Effect: change.Reinstall})
-		inventory.Data = []byte(s.inventory[0] + "\n" + paths) // It stays true of the node.
-		want.Entries[rootfs.Inventory] = inventory
-	}
-	for _, path := range s.inventory[1:] {
-		if _, wanted := want.Entries[path]; !wanted && !want.HasFixed(path) {
-			if unit := rootfs.UnitOf(path); path == rootfs.UnitDir+unit && !want.Enabled[unit] {
-				n.Items = append(n.Items, change.UnitItem(unit, false))
-			}
-			add(change.Remove, path)
-		}
-	}
-	// The inventory goes last, so that an interrupted run still knows what to remove.
-	paths := append(slices.DeleteFunc(want.Paths(), func(p string) bool { return p == rootfs.Inventory }), rootfs.Inventory)
-	for _, path := range paths {
-		if _, exists := s.entries[path]; !exists {
-			add(change.Add, path)
-		} else if !s.has(path, want.Entries[path]) {
-			add(change.Modify, path)
-		}
-	}
-	n.Restarts = append(change.NewReaders(want).Of(touched...), s.unfinished...)
-	for _, unit := range slices.Sorted(maps.Keys(want.Enabled)) {
-		switch enable, is := want.Enabled[unit], s.units[unit]; {
-		case enable && slices.Contains([]string{"disabled", "masked", "not-found", ""}, is):
-			n.Items, n.Restarts = append(n.Items, change.UnitItem(unit, true)), append(n.Restarts, change.Reader(unit))
-		case !enable && is == "enabled":
-			n.Items = append(n.Items, change.UnitItem(unit, false))
-		}
-	}
-	n.Restarts = change.Ordered(n.Restarts)
-	return n
+// serial is 0 on a node that no update has changed.
+func (s *state) serial() int {
+	serial, _ := strconv.Atoi(strings.TrimSpace(string(s.texts[serialFile])))
+	return serial
 }

@@ -1,22 +1,20 @@
 // Package update brings running nodes to their rendered configs, over ssh.
 //
-// It compares with what is really on each node. Then it goes through etcd nodes
-// and masters one at a time, and workers in batches. Each node checks its own
-// health afterwards, and puts its files back if it does not recover.
+// Under a lock on the cluster, it compares with what is really on each node, and
+// refuses versions that do not fit. Then it goes through etcd nodes and masters one
+// at a time, and workers in batches. Each node checks its own health afterwards,
+// and puts its files back if it does not recover. The scripts for that are in node/.
 package update
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
-	"strconv"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/change"
@@ -29,71 +27,80 @@ import (
 type Updater struct {
 	Plan                  *plan.Plan
 	Configs               []*compose.Config
+	Serial                int // Of the render that made the configs.
 	SSHConfig, KnownHosts string
 	Batch                 int           // How many workers change at once.
-	Patience              time.Duration // How long each health check may take to pass.
+	Patience              time.Duration // How long a health check may take to pass, and a node to answer.
 	// Force makes no health check, so that a cluster that is down can be mended.
 	Force bool
+	// AllowOlder accepts a render that is older than the nodes'.
+	AllowOlder bool
 	// Report is told when a node starts and ends. It may be called concurrently.
 	Report func(m *plan.Machine, event string)
+
+	lock    *lock
+	connect func(m *plan.Machine, remote string) *exec.Cmd // If set, it takes the place of ssh.
 }
 
 // parallelSSH stays below the ten logins that a bastion's sshd allows at once.
 const parallelSSH = 8
 
+const unreachableAdvice = "nothing was changed; name the nodes to update, and add --force if a master is down"
+
 func isServer(m *plan.Machine) bool { return m.Role != config.RoleWorker }
+
+// onEach calls do for every item, so many at once, and returns each one's error.
+func onEach[T any](items []T, limit int, do func(T) error) []error {
+	failures, slots := make([]error, len(items)), make(chan struct{}, limit)
+	var group sync.WaitGroup
+	for i, item := range items {
+		slots <- struct{}{}
+		group.Go(func() { failures[i] = do(item); <-slots })
+	}
+	group.Wait()
+	return failures
+}
 
 // Inspect returns what an update of these nodes would do, in the order of doing it.
 func (u *Updater) Inspect(ctx context.Context, selected []*plan.Machine) ([]*Node, error) {
-	nodes, failures := make([]*Node, len(u.Configs)), make([]error, len(u.Configs))
-	var group errgroup.Group
-	group.SetLimit(parallelSSH)
-	for i, c := range u.Configs {
-		isSelected := slices.Contains(selected, c.Machine)
-		if !isSelected && !c.Machine.IsMaster() { // Masters are always asked for their version.
-			continue
-		}
-		group.Go(func() error {
-			want, err := rootfs.Parse(c.JSON)
-			if err != nil {
-				return err
-			}
-			if s, err := u.inspect(ctx, c.Machine, want); err == nil {
-				if nodes[i] = compare(c.Machine, want, s); !nodes[i].HasWork() {
-					nodes[i].want = nil
-				}
-			} else if isSelected || !u.Force {
-				failures[i] = err
-			}
-			return nil
-		})
-	}
-	if err := errors.Join(append(failures, group.Wait())...); err != nil {
-		return nil, fmt.Errorf("%w\nnothing was changed; name the nodes to update, and add --force if a master is down", err)
-	}
-	nodes = slices.DeleteFunc(nodes, func(n *Node) bool { return n == nil })
-	if err := checkSkew(u.Plan.Kubernetes.Version, nodes, selected); err != nil {
+	nodes, err := u.survey(ctx, selected)
+	if err != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w\n%s", err, unreachableAdvice)
+	} else if err := cmp.Or(err, u.checkVersions(nodes), u.checkAge(nodes)); err != nil {
 		return nil, err
 	}
 	return u.order(slices.DeleteFunc(nodes, func(n *Node) bool { return !slices.Contains(selected, n.Machine) })), nil
 }
 
-// checkSkew keeps to Kubernetes' rules: API servers go up one minor release at a
-// time and never down, and no kubelet is newer than any of them.
-func checkSkew(target config.Version, nodes []*Node, selected []*plan.Machine) error {
-	for _, n := range nodes {
-		runs, name := n.version, n.Machine.Name
-		switch {
-		case !n.Machine.IsMaster() || runs.Minor == 0:
-		case target.Minor > runs.Minor+1:
-			return fmt.Errorf("%s runs %s, and Kubernetes cannot skip a minor release; update to 1.%d first", name, runs, runs.Minor+1)
-		case target.Minor < runs.Minor:
-			return fmt.Errorf("%s runs %s, and Kubernetes cannot go back to %s; restore a snapshot onto new masters instead", name, runs, target)
-		case target.Minor > runs.Minor && !slices.Contains(selected, n.Machine) && slices.ContainsFunc(selected, func(m *plan.Machine) bool { return !isServer(m) }):
-			return fmt.Errorf("%s still runs %s, and a kubelet may not be newer than an API server; update the masters first", name, runs)
+// survey compares the selected nodes with their configs. Of the other servers it learns only what they run.
+func (u *Updater) survey(ctx context.Context, selected []*plan.Machine) ([]*Node, error) {
+	var nodes []*Node
+	configs := map[*Node]*compose.Config{}
+	for _, c := range u.Configs {
+		if isServer(c.Machine) || slices.Contains(selected, c.Machine) {
+			nodes = append(nodes, &Node{Machine: c.Machine})
+			configs[nodes[len(nodes)-1]] = c
 		}
 	}
-	return nil
+	failures := onEach(nodes, parallelSSH, func(n *Node) error {
+		want, err := rootfs.Parse(configs[n].JSON)
+		if err != nil {
+			return err
+		}
+		s, err := u.inspect(ctx, n.Machine, want)
+		switch isSelected := slices.Contains(selected, n.Machine); {
+		case err != nil && (isSelected || n.Machine.IsMaster() && !u.Force):
+			return err
+		case err == nil && !isSelected:
+			n.runs = running(s.files(want), s.runs)
+		case err == nil:
+			if *n = *u.compare(n.Machine, want, s); !n.HasWork() {
+				n.want = nil // A large cluster's files need not all stay in memory.
+			}
+		}
+		return nil
+	})
+	return nodes, cmp.Or(context.Cause(ctx), errors.Join(failures...))
 }
 
 func (u *Updater) order(nodes []*Node) []*Node {
@@ -117,7 +124,7 @@ func (u *Updater) order(nodes []*Node) []*Node {
 	return nodes
 }
 
-// Apply carries out what Inspect returned, and stops at the first failure.
+// Apply carries out what Inspect returned, and stops at the first failure. The caller holds the lock.
 func (u *Updater) Apply(ctx context.Context, nodes []*Node) error {
 	var workers []*Node
 	for _, n := range nodes {
@@ -130,17 +137,15 @@ func (u *Updater) Apply(ctx context.Context, nodes []*Node) error {
 		if err := u.checkOthers(ctx, n.Machine); err != nil {
 			return err
 		}
-		if err := u.apply(ctx, n); err != nil {
+		if err := u.applyAll(ctx, n); err != nil {
 			return err
 		}
 	}
+	if err := u.checkMasters(ctx, workers); err != nil {
+		return err
+	}
 	for batch := range slices.Chunk(workers, u.Batch) {
-		failures := make([]error, len(batch))
-		var group errgroup.Group
-		for i, n := range batch {
-			group.Go(func() error { failures[i] = u.apply(ctx, n); return nil })
-		}
-		if err := errors.Join(group.Wait(), errors.Join(failures...)); err != nil {
+		if err := u.applyAll(ctx, batch...); err != nil {
 			return err
 		}
 	}
@@ -153,67 +158,57 @@ func (u *Updater) checkOthers(ctx context.Context, next *plan.Machine) error {
 		if m == next || !isServer(m) || u.Force {
 			continue
 		}
-		if _, err := u.run(ctx, m, "health", min(u.Patience, time.Minute), nil); err != nil {
+		if _, err := u.run(ctx, m, verbHealth, nil); ctx.Err() != nil {
+			return fmt.Errorf("stopped before %s: %w\nrun the update again to go on", next.Name, context.Cause(ctx))
+		} else if err != nil {
 			return fmt.Errorf("stopped before %s, because %s is not healthy: %w\nmend it first, or pass --force", next.Name, m.Name, err)
 		}
 	}
 	return nil
 }
 
+// checkMasters asks what the API servers run by now, before any worker's kubelet moves.
+func (u *Updater) checkMasters(ctx context.Context, workers []*Node) error {
+	if !slices.ContainsFunc(workers, func(n *Node) bool { return len(n.Moves) > 0 }) {
+		return nil
+	}
+	servers, err := u.survey(ctx, nil)
+	if err := cmp.Or(err, u.checkKubelets(append(servers, workers...))); err != nil {
+		return fmt.Errorf("stopped before the workers: %w", err)
+	}
+	return nil
+}
+
+// applyAll changes nodes at once, if the lock is still ours.
+func (u *Updater) applyAll(ctx context.Context, nodes ...*Node) error {
+	if err := u.lock.renew(ctx); err != nil {
+		return err
+	}
+	return errors.Join(onEach(nodes, len(nodes), func(n *Node) error { return u.apply(ctx, n) })...)
+}
+
 func (u *Updater) apply(ctx context.Context, n *Node) error {
-	archive, err := n.archive()
+	archive, err := n.archive(u.Serial)
 	if err != nil {
 		return err
 	}
 	u.Report(n.Machine, "updating")
-	verb := "apply"
+	v, putBack := verbApply, "did not recover, so its files were put back, and it is healthy again"
 	if u.Force {
-		verb = "force"
+		v, putBack = verbForce, "could not be changed, so its files were put back"
 	}
-	_, err = u.run(ctx, n.Machine, verb, u.Patience, archive)
-	remote, _ := errors.AsType[*remoteError](err)
-	switch {
-	case err == nil:
+	if _, err = u.run(ctx, n.Machine, v, archive); err == nil {
 		u.Report(n.Machine, "done")
 		return nil
-	case remote != nil && remote.code == exitPutBack:
-		return fmt.Errorf("%s did not recover, so its files were put back, and it is healthy again; the update stopped there\n  %s", n.Machine.Name, remote.output)
-	case remote != nil && remote.code == exitStillBroken:
-		return fmt.Errorf("%s did not recover; its files were put back, but it is still not healthy, and the update stopped there\n  %s", n.Machine.Name, remote.output)
 	}
-	return fmt.Errorf("updating %s: %w\nthe node finishes or undoes its part by itself; run the update again", n.Machine.Name, err)
-}
-
-// archive packs the steps and files in the form that node.sh reads.
-func (n *Node) archive() ([]byte, error) {
-	var data bytes.Buffer
-	var err error
-	w := tar.NewWriter(&data)
-	add := func(name string, contents []byte) {
-		headerErr := w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(contents)), ModTime: time.Unix(1, 0)})
-		_, writeErr := w.Write(contents)
-		err = errors.Join(err, headerErr, writeErr)
-	}
-	var steps, restarts []byte
-	for i, item := range n.Items {
-		switch entry := n.want.Entries[item.Path]; {
-		case item.Effect != change.Update:
-		case item.Action != change.Add && item.Action != change.Modify:
-			steps = fmt.Appendf(steps, "%s\t%s\n", item.Action, item.Path)
-		default:
-			source := string(entry.Data)
-			if entry.Type == rootfs.File {
-				source = strconv.Itoa(i)
-				add(source, entry.Data)
-			}
-			steps = fmt.Appendf(steps, "%s\t%s\t%o\t%s\t%s\t%s\n", entry.Type, item.Path, entry.Mode, entry.User, entry.Group, source)
+	if remote, ok := errors.AsType[*remoteError](err); ok && remote.began {
+		if outcome, ok := map[int]string{
+			exitPutBack:     putBack,
+			exitStillBroken: "did not recover; its files were put back, but it is still not healthy",
+			exitHalfBack:    "did not recover, and not all could be put back. It keeps its old files and its journal, so mend the cause and update again",
+		}[remote.code]; ok {
+			return fmt.Errorf("%s %s; the update stopped there\n  %s", n.Machine.Name, outcome, remote.output)
 		}
 	}
-	for _, reader := range n.Restarts {
-		restarts = fmt.Appendln(restarts, reader)
-	}
-	add("steps", steps)
-	add("restarts", restarts)
-	err = errors.Join(err, w.Close())
-	return data.Bytes(), err
+	return fmt.Errorf("updating %s: %w\nthe node finishes or undoes its part by itself; run the update again", n.Machine.Name, err)
 }

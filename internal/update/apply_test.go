@@ -1,0 +1,220 @@
+package update
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/firelay-project/firelay/internal/plan"
+	tc "github.com/firelay-project/firelay/internal/testcluster"
+	"github.com/firelay-project/firelay/internal/testnode"
+)
+
+const withApp = tc.Head + "roles: {worker: {fragments: [app.bu]}}" + tc.Nodes
+
+// Between these two lies every kind of step.
+const (
+	oldApp = tc.Butane + `storage:
+  directories: [{path: /etc/app, mode: 0750}]
+  files: [{path: /etc/app/config, contents: {inline: old}}]
+systemd:
+  units: [{name: old.service, enabled: true, contents: "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=a.target"}]
+`
+	newApp = tc.Butane + `storage:
+  directories: [{path: /etc/app, mode: 0700}]
+  files: [{path: /etc/app/config, mode: 0640, contents: {inline: new}}]
+  links: [{path: "/etc/it's new/link", target: nowhere}]
+systemd:
+  units: [{name: new.service, enabled: true, contents: "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=a.target"}]
+`
+)
+
+// faults counts the commands that change something, and runs FAULT from the one with the number AT.
+const faults = `step() {
+	local n
+	if [[ ! -e /test/struck ]]; then
+		echo >>/test/steps && mapfile n </test/steps
+		((${#n[@]} != AT)) || { : >/test/struck; eval "$ONCE"; } || return
+	fi
+	[[ ! -e /test/struck ]] || eval "$FROM_THEN_ON" || return
+	command "$@"
+}
+for name in install ln cp mv rm mkdir tar touch find timeout; do eval "$name() { step $name \"\$@\"; }; export -f $name"; done
+export -f step
+export `
+
+func TestAFaultAtAnyStepLeavesTheNodeWhollyOldOrWhollyNew(t *testing.T) {
+	for name, fault := range map[string]string{
+		"a command fails": "ONCE=false",
+		"the node dies":   "ONCE='kill -KILL 0'",
+		"the disk fills":  `FROM_THEN_ON='trap "" XFSZ; ulimit -f 0; [[ ! $1 =~ ^(install|ln|cp|mkdir|tar|touch)$ ]]'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, withApp, "app.bu", oldApp)
+			first := s.updater().Configs[1]
+			old := disk(t, s.nodes["w1"])
+			s.Write("app.bu", newApp)
+			u := s.updater()
+			nodes, err := u.Inspect(t.Context(), u.Plan.Machines[1:])
+			tc.Check(t, err)
+			tc.Check(t, u.apply(t.Context(), nodes[0]))
+			fresh := disk(t, s.nodes["w1"])
+
+			outcomes := map[string]int{}
+			for at := 1; ; at++ {
+				w1 := install(t, first)
+				s.nodes["w1"], s.login["w1 apply"] = w1, fmt.Sprint(faults, "AT=", at, " ONCE= FROM_THEN_ON= ", fault)
+				err := u.apply(t.Context(), nodes[0])
+				if !w1.Has("/test/struck") {
+					break
+				}
+				want, outcome := old, "old"
+				if name == "the node dies" || w1.Read("/etc/app/config") == "new" {
+					if err != nil { // The next run finishes it.
+						s.login["w1 apply"] = ""
+						err = u.apply(t.Context(), nodes[0])
+					}
+					want, outcome = fresh, "new"
+				}
+				if diff := cmp.Diff(want, disk(t, w1)); diff != "" || (err == nil) != (outcome == "new") {
+					t.Fatalf("after a fault at command %d, the node is not wholly %s: %v\n%s", at, outcome, err, diff)
+				}
+				outcomes[outcome]++
+			}
+			if t.Log(outcomes); outcomes["new"] == 0 || outcomes["new"]+outcomes["old"] < 30 {
+				t.Errorf("too few faults struck: %v", outcomes)
+			}
+		})
+	}
+}
+
+func TestARunThatDiedCanStillBeUndone(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Write("app.bu", strings.Replace(newApp, "inline: new", "inline: poison", 1))
+	w1.Fake("/test/units/new.service", "/test/tools/rm $0; kill -KILL $(cat /test/group)")
+	s.login["w1 apply"] = "echo -$$ >/test/group"
+	tc.Contains(t, fmt.Sprint(s.update()), "run the update again")
+	tc.Contains(t, s.plan(), "w1 is unfinished")
+	tc.Contains(t, fmt.Sprint(s.update()), "w1 did not recover, so its files were put back, and it is healthy again", "connection refused")
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheJournalLastsUntilTheUndoHasSucceeded(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Write("app.bu", strings.Replace(newApp, "inline: new", "inline: poison", 1))
+	w1.Fake("mv", `[[ $3 != *.config.firelay-old ]] && exec /test/tools/mv "$@"`)
+	tc.Contains(t, fmt.Sprint(s.update()), "not all could be put back", "/etc/app/config could not be put back")
+	w1.Remove("/test/fakes/mv")
+
+	w1.Write("/test/sick", "")
+	tc.Contains(t, fmt.Sprint(s.update()), "its files were put back, but it is still not healthy")
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
+		t.Error(diff)
+	}
+	w1.Remove("/test/sick")
+	s.Write("app.bu", oldApp)
+	tc.Contains(t, s.plan(), "w1 is unfinished")
+	tc.Check(t, s.update())
+	tc.Contains(t, s.plan(), "up to date")
+}
+
+func TestUndoingAnUpgradeNeedsNoNetwork(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Edit("v1.34.3", "v1.34.4")
+	s.Write("app.bu", strings.Replace(oldApp, "inline: old", "inline: poison", 1))
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "healthy again")
+	if calls := w1.Calls(); !strings.Contains(calls, "v1.34.4/bin") || strings.Contains(calls, "v1.34.3/bin") {
+		t.Errorf("want the new kubelet fetched, and not the old one:\n%s", calls)
+	}
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
+		t.Error(diff)
+	}
+	s.Write("app.bu", oldApp)
+	tc.Check(t, s.update("w1"))
+	tc.Contains(t, w1.Must("/opt/bin/kubelet"), "v1.34.4")
+}
+
+func TestAFailedUpdatePutsTheManifestsBack(t *testing.T) {
+	manifest := func(value string) string { return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + value + "}}" }
+	s := newSite(t, tc.Head+"manifests: [a.yaml]"+tc.Nodes, "a.yaml", manifest("first"))
+	m1 := s.nodes["m1"]
+	m1.Must("/test/units/bootstrap.service")
+	s.Write("a.yaml", manifest("invalid"))
+	tc.Contains(t, fmt.Sprint(s.update()), "bootstrap.service did not start", "healthy again")
+	tc.Contains(t, m1.Read("/test/cluster"), "first")
+
+	// Another master has applied newer ones, and this one is to go back to what it had.
+	m1.Write("/test/digest", "another")
+	m1.Write("/test/cluster", "newer")
+	m1.Must("echo newer | tee /etc/kubernetes/addons/user/*")
+	s.Write("a.yaml", manifest("first"))
+	tc.Check(t, s.update())
+	tc.Contains(t, m1.Read("/test/cluster"), "first")
+}
+
+func TestOnlyOurOwnPodsAreRestarted(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes)
+	m1 := s.nodes["m1"]
+	ours, stranger := m1.Pod("kube-system", "static/kube-scheduler"), m1.Pod("default", "static/kube-scheduler")
+	m1.Write("/etc/kubernetes/scheduler.yaml", "drifted")
+	tc.Check(t, s.update())
+	if _, err := ours.Wait(); err == nil || stranger.Ended() {
+		t.Error("want our scheduler ended, and the stranger left alone")
+	}
+}
+
+func TestANodeFinishesAloneAndNobodyGoesOnMeanwhile(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes+"  - {name: m2, role: master, ip: 192.0.2.12}\n")
+	m1 := s.nodes["m1"]
+	m1.Fake("/test/units/kubelet.service", ": >/test/reached; until [[ -e /test/go ]]; do command sleep 0.05; done")
+	s.Edit("\nnodes:", "  kubelet: {config: {maxPods: 50}}\nnodes:")
+	u := s.updater()
+	direct := u.connect
+	u.connect = func(m *plan.Machine, remote string) *exec.Cmd { // As with ssh, the script outlives the program that we start.
+		cmd := direct(m, remote)
+		cmd.Args[2] = "(" + cmd.Args[2] + "); exit"
+		return cmd
+	}
+	ctx, interrupt := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- s.updateWith(ctx, u) }()
+	testnode.Eventually(t, func() error { _, err := m1.Run("ls /test/reached"); return err })
+	interrupt()
+	tc.Contains(t, fmt.Sprint(<-ended), "the node finishes or undoes its part by itself")
+	tc.Contains(t, fmt.Sprint(u.checkOthers(t.Context(), u.Plan.Masters[1])), "m1 is not healthy", "an earlier update is still at work here")
+
+	m1.Write("/test/go", "")
+	m1.Must("flock /var/lib/firelay/update true")
+	if plan := s.plan(); strings.Contains(plan, "m1 ") || !strings.Contains(plan, "m2 change") {
+		t.Errorf("want m1 done and m2 left:\n%s", plan)
+	}
+}
+
+func TestDebianAndFlatcarGetTheirCopyOfTheKeys(t *testing.T) {
+	s := newSite(t, tc.Head+"ssh: {authorizedKeys: ["+keyA+"]}"+tc.Nodes)
+	s.nodes["m1"].Fake("update-ssh-keys", "ls -A /home/core/.ssh/authorized_keys.d >/test/merged")
+	s.nodes["w1"].Write("/opt/bin/firelay-debian", "")
+	s.Edit(keyA, keyB)
+	tc.Check(t, s.update())
+	if merged := s.nodes["m1"].Read("/test/merged"); merged != "ignition\n" {
+		t.Errorf("Flatcar would take keys from:\n%s", merged)
+	}
+	tc.Contains(t, s.nodes["w1"].Read("/home/core/.ssh/authorized_keys"), keyB)
+	before := disk(t, s.nodes["w1"])
+	if tc.Check(t, s.update()); !maps.Equal(before, disk(t, s.nodes["w1"])) {
+		t.Error("a second update changed something")
+	}
+}

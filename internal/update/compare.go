@@ -1,0 +1,139 @@
+package update
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/change"
+	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/rootfs"
+)
+
+// Node is what an update would do to one node.
+type Node struct {
+	Machine  *plan.Machine
+	Moves    []Move
+	Items    []change.Item
+	Restarts []change.Reader
+	// Unfinished is set if an earlier update was cut short on this node.
+	Unfinished bool
+
+	want   *rootfs.FS
+	runs   map[Component]Release
+	serial int
+}
+
+// HasWork reports whether there is anything to apply.
+func (n *Node) HasWork() bool {
+	return n.Unfinished || slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update })
+}
+
+// compare lists the steps in the order in which they are safe to take.
+func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
+	has := s.files(want)
+	n := &Node{Machine: m, runs: running(has, s.runs), serial: s.serial()}
+	if was, is := change.IdentityOf(has), change.IdentityOf(want); was != is {
+		n.Items = []change.Item{change.IdentityItem(was, is)}
+		return n
+	}
+	n.want, n.Unfinished, n.Items = want, s.unfinished, slices.Concat(s.removals(want), s.writes(want), s.switches(want))
+	if digest, _, _ := strings.Cut(string(want.Entries[rootfs.Inventory].Data), "\n"); digest != s.inventory[0] {
+		change.HoldBack(n.Items, has, want, s.lacks)
+		n.Items = slices.Insert(n.Items, 0, change.Item{Action: change.Modify, Path: change.FixedPart, Effect: change.Reinstall})
+	}
+	change.MarkLockOuts(n.Items, has, want)
+	n.markFirewall(u.Plan.Network, s.client)
+	n.addInventory(s)
+
+	var touched []string
+	n.Restarts = s.restarts
+	for _, item := range n.Items {
+		if item.Effect == change.Update && item.Action == change.Enable {
+			n.Restarts = append(n.Restarts, change.Reader(item.Path))
+		} else if item.Effect == change.Update && item.Action != change.Disable {
+			touched = append(touched, item.Path)
+		}
+	}
+	n.Restarts = change.Ordered(append(n.Restarts, change.NewReaders(want).Of(touched...)...))
+	n.Moves = moves(has, want, n.runs, touched)
+	return n
+}
+
+func pathItem(action change.Action, path string) change.Item {
+	return change.Item{Action: action, Path: path, Effect: change.Update, Note: change.Note(path)}
+}
+
+func (s *state) removals(want *rootfs.FS) (items []change.Item) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.inventory[1:]))) {
+		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == serialFile {
+			continue
+		}
+		if unit := rootfs.UnitOf(path); path == rootfs.UnitDir+unit && !want.Enabled[unit] {
+			items = append(items, change.UnitItem(unit, false))
+		}
+		items = append(items, pathItem(change.Remove, path))
+	}
+	return items
+}
+
+func (s *state) writes(want *rootfs.FS) (items []change.Item) {
+	for _, path := range want.Paths() {
+		if _, exists := s.entries[path]; !exists {
+			items = append(items, pathItem(change.Add, path))
+		} else if path != rootfs.Inventory && !s.has(path, want.Entries[path]) {
+			items = append(items, pathItem(change.Modify, path))
+		}
+	}
+	return items
+}
+
+func (s *state) switches(want *rootfs.FS) (items []change.Item) {
+	for _, unit := range slices.Sorted(maps.Keys(want.Enabled)) {
+		enable, is := want.Enabled[unit], s.units[unit]
+		if enable && slices.Contains([]string{"disabled", "masked", "not-found", ""}, is) || !enable && is == "enabled" {
+			items = append(items, change.UnitItem(unit, enable))
+		}
+	}
+	return items
+}
+
+// addInventory keeps the inventory true of the node: it has the old fixed part, and none of
+// the changes that wait. It goes last, so that an interrupted run still knows what to remove.
+func (n *Node) addInventory(s *state) {
+	inventory := n.want.Entries[rootfs.Inventory]
+	paths := strings.Split(strings.TrimSuffix(string(inventory.Data), "\n"), "\n")[1:]
+	for _, item := range n.Items {
+		if item.Effect == change.Reinstall && item.Action == change.Add {
+			paths = slices.DeleteFunc(paths, func(path string) bool { return path == item.Path })
+		} else if item.Effect == change.Reinstall && item.Action == change.Remove {
+			paths = append(paths, item.Path)
+		}
+	}
+	slices.Sort(paths)
+	inventory.Data = []byte(s.inventory[0] + "\n" + strings.Join(paths, "\n") + "\n")
+	if n.want.Entries[rootfs.Inventory] = inventory; !s.has(rootfs.Inventory, inventory) {
+		n.Items = append(n.Items, pathItem(change.Modify, rootfs.Inventory))
+	}
+}
+
+// markFirewall warns if new rules would refuse the very address that this update comes from.
+func (n *Node) markFirewall(network config.Network, client netip.Addr) {
+	const sshPort = 22
+	sources := network.FirewallAllow.SSH
+	for _, open := range network.FirewallAllow.Ports {
+		if open.Protocol == "tcp" && open.Port.First <= sshPort && sshPort <= open.Port.Last {
+			sources = slices.Concat(sources, open.From)
+		}
+	}
+	if _, allowed := sources.Around(client); allowed || !client.IsValid() {
+		return
+	}
+	for i, item := range n.Items {
+		if item.Path == "/etc/firelay/firewall-rules.nft" && item.Action != change.Remove {
+			n.Items[i].LockOut(": this login comes from " + client.String() + ", which network.firewallAllow.ssh does not cover")
+		}
+	}
+}

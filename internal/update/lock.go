@@ -1,0 +1,124 @@
+package update
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+const (
+	lockLife   = 2 * time.Minute // How long a lock outlasts its last renewal.
+	lockRenews = lockLife / 4
+)
+
+// lock keeps other operators out. It lies on every server that answers, and not in
+// the API, so that it also holds while a cluster that is down is being mended.
+type lock struct {
+	*Updater
+	request []byte
+	servers []*plan.Machine
+}
+
+// heldError says whose the lock is.
+type heldError struct{ holder, secondsLeft string }
+
+func (e *heldError) Error() string { return "the cluster is locked by " + e.holder }
+
+// Lock takes the cluster's lock, and keeps it until release is called. The context
+// ends if another operator breaks it. With seize, it breaks theirs.
+func (u *Updater) Lock(parent context.Context, holder string, seize bool) (_ context.Context, release func(), err error) {
+	l := &lock{Updater: u, request: fmt.Appendf(nil, "%s\t%.0f\t%s\n", rand.Text(), lockLife.Seconds(), strings.Join(strings.Fields(holder), " "))}
+	if err := l.take(parent, seize); err != nil {
+		l.askAll(context.WithoutCancel(parent), verbRelease)
+		return nil, nil, err
+	}
+	u.lock = l
+	ctx, stop := context.WithCancelCause(parent)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(lockRenews):
+			}
+			if err := l.renew(ctx); errors.Is(err, errLockLost) {
+				stop(err)
+			}
+		}
+	})
+	return ctx, func() {
+		stop(nil)
+		renewing.Wait()
+		l.askAll(context.WithoutCancel(parent), verbRelease) // A server that misses this lets the lock run out.
+	}, nil
+}
+
+// take goes in the order of the names, so that of two operators one gets all and the other none.
+func (l *lock) take(ctx context.Context, seize bool) error {
+	v := verbTake
+	if seize {
+		v = verbSeize
+	}
+	servers := slices.DeleteFunc(slices.Clone(l.Plan.Machines), func(m *plan.Machine) bool { return !isServer(m) })
+	slices.SortFunc(servers, func(a, b *plan.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	for _, m := range servers {
+		err := l.ask(ctx, m, v)
+		held, isHeld := errors.AsType[*heldError](err)
+		if err == nil || ctx.Err() != nil { // An interrupted call may have got through.
+			l.servers = append(l.servers, m)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case isHeld:
+			return fmt.Errorf("%w; nothing was changed\nwait for that run to end. If it has died, the lock ends by itself in %s s, or pass --break-lock", err, held.secondsLeft)
+		case err != nil && m.IsMaster() && !l.Force:
+			return fmt.Errorf("cannot reach %s: %w\n%s", m.Name, err, unreachableAdvice)
+		}
+	}
+	return nil
+}
+
+var errLockLost = errors.New("this update has lost the lock, and stopped")
+
+// renew fails if another operator has had the lock, or if no server can say.
+func (l *lock) renew(ctx context.Context) error {
+	failures := l.askAll(ctx, verbRenew)
+	for _, err := range failures {
+		if held, isHeld := errors.AsType[*heldError](err); isHeld {
+			return fmt.Errorf("%w: %s has taken it", errLockLost, held.holder)
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if len(failures) > 0 && !slices.Contains(failures, nil) {
+		return fmt.Errorf("stopped, because no server renews the lock: %w", failures[0])
+	}
+	return nil
+}
+
+// askAll does not let one hung server hold up the next renewal.
+func (l *lock) askAll(ctx context.Context, v verb) []error {
+	ctx, cancel := context.WithTimeout(ctx, lockRenews)
+	defer cancel()
+	return onEach(l.servers, parallelSSH, func(m *plan.Machine) error { return l.ask(ctx, m, v) })
+}
+
+func (l *lock) ask(ctx context.Context, m *plan.Machine, v verb) error {
+	answer, err := l.run(ctx, m, v, l.request)
+	for _, f := range records(answer) {
+		if f[0] == "held" && len(f) == 3 {
+			return &heldError{f[2], f[1]}
+		}
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+#!/bin/bash
+# Reads a tar of files and steps, takes the steps, restarts their readers, checks the node's
+# health, and puts everything back if any of that fails. The verb force makes no check.
+#
+# It finishes by itself if the connection drops. While $txn/restarts exists, the node is
+# unfinished: the next run goes on from there, and can still undo it all.
+# shellcheck disable=SC2154 # See common.sh.
+forced=
+[[ $verb != force ]] || forced=yes
+downloads=/var/lib/firelay/downloads
+manifests_applied=/var/lib/firelay/manifests-applied
+manifests_touched=/var/lib/firelay/manifests-touched
+writers=(firelay-fetch.service bootstrap.service) # They change things for as long as they run.
+
+switch_unit() {
+  local undo=disable
+  if has_unit "$2"; then undo=enable; fi
+  [[ $(recorded "$txn/units" "$2") ]] || record "$txn/units" $undo "$2" || return
+  if [[ $1 == enable ]]; then
+    systemctl daemon-reload && systemctl enable --quiet -- "$2"
+  else
+    disable_unit "$2"
+  fi
+}
+
+disable_unit() {
+  systemctl disable --quiet --now -- "$1" || ! has_unit "$1" || return # It may be gone already.
+  systemctl reset-failed -- "$1" 2>/dev/null || true
+}
+
+take_steps() {
+  local step name mode user group source
+  while fields step name mode user group source; do
+    case $step in
+      file) place "$root$name" install -m "$mode" -o "$user" -g "$group" "$txn/new/$source" ;;
+      link) place "$root$name" ln -s -- "$source" ;;
+      folder) make_folder "$root$name" && keep "$root$name" && install -d -m "$mode" -o "$user" -g "$group" "$root$name" ;;
+      remove) keep "$root$name" && rm -f -- "$root$name" ;;
+      enable | disable) switch_unit "$step" "$name" ;;
+    esac </dev/null || { echo "cannot take the step: $step $name" && return 1; }
+  done <"$txn/new/steps"
+}
+
+# keep_programs saves what firelay-fetch may replace, with its notes of what it has fetched.
+keep_programs() {
+  local name folder path
+  while read -r name _ _ folder _; do
+    for path in "$downloads/$name" "$root$folder"/*; do
+      [[ ! -f $path && $path != "$downloads/$name" ]] || keep "$path" made || return
+    done
+  done </etc/firelay/downloads
+}
+
+go_forward() {
+  local reader
+  note_running
+  take_steps && systemctl daemon-reload || return
+  while read -r reader; do
+    case $reader in
+      firelay-fetch.service) keep_programs ;;
+      bootstrap.service) keep $manifests_applied made && rm -f $manifests_applied ;; # So that it compares with the cluster.
+    esac </dev/null && restart "$reader" || return
+  done <"$txn/restarts"
+  [[ $forced ]] || recovered
+}
+
+put_back() {
+  local step name status=0
+  note_running
+  for name in "${writers[@]}"; do
+    if grep -qxF "$name" "$txn/restarts" && [[ $(systemctl is-active "$name") == activating ]]; then systemctl stop "$name" || status=1; fi
+  done
+  rm -rf "$txn/new" $downloads/tmp
+  while fields step name; do [[ $step != disable ]] || disable_unit "$name" || status=1; done <"$txn/units"
+  put_files_back || status=1
+  # The cluster has had some of the new manifests, so it must get the old ones again.
+  [[ ! -e $manifests_touched ]] || rm -f $manifests_applied || status=1
+  systemctl daemon-reload || status=1
+  while fields step name; do [[ $step != enable ]] || systemctl enable --quiet --now --no-block -- "$name" || status=1; done <"$txn/units"
+  return $status
+}
+
+# go_back restarts every reader, even after one has failed, so that none keeps the new files.
+go_back() {
+  local reader status=3
+  put_back || status=5
+  while read -r reader; do restart "$reader" || status=$((status == 5 ? 5 : 4)); done <"$txn/restarts"
+  ((status != 3)) || [[ $forced ]] || recovered || status=4
+  return $status
+}
+
+receive() {
+  drop_old_files && rm -rf "$txn/new" && mkdir "$txn/new" && tar -xC "$txn/new" || return
+  [[ -e "$txn/restarts" ]] || rm -f $manifests_touched "$txn/units" || return
+  touch "$txn/journal" "$txn/units" && sync "$txn/new/restarts" && mv -f "$txn/new/restarts" "$txn/restarts"
+}
+
+change() {
+  local status=0
+  # The rename is the moment after which there is no way back.
+  if ! { go_forward && mv -f "$txn/journal" "$txn/done"; }; then
+    go_back
+    status=$?
+  fi
+  if ((status == 0 || status == 3)); then
+    sync "$txn" && drop_old_files && find "$txn" -mindepth 1 -depth ! -name restarts -delete && rm "$txn/restarts" || status=$((status ? status : 1))
+  fi
+  return $status
+}
+
+apply() {
+  local log status
+  trap '' HUP PIPE
+  install -d -m 0700 "$txn" && exec 9<"$txn" && within "$patience" flock -n 9 || return 1
+  receive || { rm -rf "$txn/new"; return 1; }
+  log=$(change 2>&1) # In memory, since the connection may be gone and the disk full.
+  status=$?
+  echo "$log" >&2
+  return $status
+}

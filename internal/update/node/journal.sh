@@ -1,0 +1,110 @@
+#!/bin/bash
+# Changes files so that they can be put back with no network and no free space.
+#
+# The old file stays beside the new one, as a hard link, so putting it back is a rename.
+# The journal has a line for each path, written before the path changes:
+#   kept PATH               it was a file or link
+#   folder PATH MODE OWNER  it was a folder
+#   added PATH              it is a new file or link of the config
+#   made PATH               it is anything else that is new
+# shellcheck disable=SC2154 # See common.sh.
+# shellcheck disable=SC2034 # For restart.sh.
+declare -A changed
+
+# The kubelet, systemd and kubectl all pass over such names.
+beside() { echo "${1%/*}/.${1##*/}.firelay-$2"; }
+exists() { [[ -e $1 || -L $1 ]]; }
+inode() { stat -c %i -- "$1" 2>/dev/null; }
+
+# record FILE FIELD... adds a whole line or nothing, even on a full disk.
+record() {
+  local IFS=$'\t'
+  { cat "$1" && echo "${*:2}"; } >"$1.next" && sync "$1.next" && mv -f "$1.next" "$1" && sync "$txn"
+}
+
+# recorded FILE NAME prints the first field of a name's line.
+recorded() { name=$2 awk -F'\t' '$2 == ENVIRON["name"] {print $1; exit}' "$1"; }
+
+# keep PATH [KIND] saves what a path was before the first attempt. KIND is for a path that is new.
+keep() {
+  local old known
+  old=$(beside "$1" old) && known=$(recorded "$txn/journal" "$1") || return
+  if [[ $known && $known != kept ]] || { [[ $known ]] && exists "$old"; }; then
+    return 0
+  elif ! exists "$1"; then
+    record "$txn/journal" "${2:-added}" "$1"
+  elif [[ -d $1 && ! -L $1 ]]; then
+    record "$txn/journal" folder "$1" "$(stat -c $'%a\t%u:%g' -- "$1")"
+  else # A copy appears whole or not at all. It is for filesystems with no hard links.
+    rm -f -- "$old" && { [[ $known ]] || record "$txn/journal" kept "$1"; } &&
+      { ln -PT -- "$1" "$old" || { cp -aT -- "$1" "$(beside "$1" new)" && mv -fT -- "$(beside "$1" new)" "$old"; }; } && sync "${1%/*}/"
+  fi
+}
+
+make_folder() { [[ -d $1/ ]] || { make_folder "${1%/*}" && keep "$1" made && mkdir -m 0755 -- "$1"; }; }
+
+# place PATH COMMAND... has a command make a file or link, and moves it over the path in one step.
+place() {
+  local new
+  new=$(beside "$1" new)
+  make_folder "${1%/*}" && keep "$1" && rm -f -- "$new" && "${@:2}" "$new" || return
+  if [[ ! -L $new ]]; then
+    chcon --reference="$1" "$new" 2>/dev/null # Under SELinux, a running pod must still be able to read it.
+    sync "$new" || return
+  fi
+  mv -fT -- "$new" "$1" && sync "${1%/*}/" && changed[$1]=yes
+}
+
+put_path_back() {
+  local old
+  old=$(beside "$2" old)
+  rm -f -- "$(beside "$2" new)" || return
+  case $1 in
+    added) rm -f -- "$2" ;;
+    made) if [[ -d $2 ]]; then rmdir --ignore-fail-on-non-empty -- "$2"; else rm -f -- "$2"; fi ;;
+    folder) chown "$4" -- "$2" && chmod "0$3" -- "$2" ;;
+    kept)
+      if [[ $(inode "$old") == "$(inode "$2")" ]]; then
+        rm -f -- "$old"
+      elif exists "$old"; then
+        mv -fT -- "$old" "$2" && changed[$2]=yes
+      fi
+      ;;
+  esac
+}
+
+# put_files_back does all that it can, and empties the journal only if that was all.
+put_files_back() {
+  local line status=0
+  changed=()
+  while fields -a line; do
+    put_path_back "${line[@]}" && { [[ ! -d ${line[1]%/*}/ ]] || sync "${line[1]%/*}/"; } && continue
+    echo "${line[1]} could not be put back"
+    status=1
+  done < <(tac "$txn/journal")
+  ((status == 0)) && : >"$txn/journal"
+}
+
+# Flatcar and Debian read a copy of the keys that Ignition wrote.
+copy_ssh_keys() {
+  local keys=/home/core/.ssh/authorized_keys.d/ignition
+  if [[ ! $(recorded "$txn/done" $keys) ]]; then
+    return 0
+  elif command -v update-ssh-keys >/dev/null; then
+    update-ssh-keys -u core
+  elif [[ -e /opt/bin/firelay-debian && -e $keys ]]; then
+    cp -p $keys "${keys%.d/*}.new" && mv -f "${keys%.d/*}.new" "${keys%.d/*}"
+  elif [[ -e /opt/bin/firelay-debian ]]; then
+    rm -f "${keys%.d/*}"
+  fi
+}
+
+# drop_old_files finishes a change for good, once its journal has been renamed to done.
+drop_old_files() {
+  local kind path
+  [[ -e "$txn/done" ]] || return 0
+  while fields kind path _; do
+    [[ $kind != kept ]] || rm -f -- "$(beside "$path" old)" || return
+  done <"$txn/done"
+  copy_ssh_keys && rm -f "$txn/done"
+}
