@@ -1,5 +1,6 @@
 #!/bin/bash
 # Installs each line of $1: NAME URL SHA256|CHECKSUM_URL FOLDER [MEMBER...]
+# No file is written in place, since an update keeps hard links to the old ones for its undo.
 set -uo pipefail
 state=/var/lib/firelay/downloads
 
@@ -20,13 +21,15 @@ fetch() {
     *gz) tar -xzf "$file" -C x ;;
     *) chmod +x "$file" && mv "$file" x ;;
   esac || return
+  # While the folder holds a mix of two releases, no stamp may call it current.
+  rm -f "$state/$name" && sync "$state" || return
   while read -r program; do
     file=${program##*/}
     [[ -z $members || " $members " == *" $file "* ]] || continue
     install -m 0755 "$program" "$folder/.$file" && sync "$folder/.$file" &&
       mv -f "$folder/.$file" "$folder/$file" || return
   done < <(find x -type f -perm -u+x)
-  sync "$folder" && echo "$url $sum $members" >"$state/$name"
+  sync "$folder" && echo "$url $sum $members" >.stamp && mv -f .stamp "$state/$name"
 }
 
 while read -r name url sum folder members; do
