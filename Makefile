@@ -11,7 +11,7 @@ LAB := internal/lab
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint e2e bench fuzz docs dist
+.PHONY: build demo test lint e2e e2e-full bench fuzz docs dist
 
 build:
 	go build -o bin/firelay ./cmd/firelay
@@ -36,8 +36,11 @@ lint: $(GOLANGCI_LINT)
 
 # RUN picks scenarios, such as RUN=TestThreeMasters/firewall. ONE_BY_ONE=true suits a slow machine.
 ONE_BY_ONE ?= false
-e2e:
-	go test -C $(LAB) -tags e2e -count=1 -v -timeout 80m -parallel 99 -run '$(value RUN)' . -one-by-one=$(ONE_BY_ONE)
+# Unless RUN names them, e2e leaves these to e2e-full.
+LONG_SCENARIOS := ^TestSelfHosted(ThreeMasters|OneMaster$$|OfFormat)
+e2e: SKIP = $(if $(value RUN),,$(LONG_SCENARIOS))
+e2e e2e-full:
+	go test -C $(LAB) -tags e2e -count=1 -v -timeout 80m -parallel 99 -run '$(value RUN)' -skip '$(SKIP)' . -one-by-one=$(ONE_BY_ONE)
 
 bench:
 	go run -C $(LAB) ./bench

@@ -29,6 +29,7 @@ type cluster struct {
 	env    []string
 	nodes  []*node
 
+	program   string // The firelay that its operator runs.
 	stopFiles func()
 }
 
@@ -52,7 +53,7 @@ func merged(below, above settings) settings {
 func newBareCluster(t *testing.T, keys string) *cluster {
 	t.Helper()
 	c := &cluster{t: t, dir: filepath.Join(workDir, fmt.Sprintf("cluster-%d", serial.Add(1))), site: newSite(t), mirror: &mirror{}, file: settings{}}
-	c.env = []string{"LAB_REGISTRY_PASSWORD=" + registryPassword}
+	c.program, c.env = tool("firelay"), []string{"LAB_REGISTRY_PASSWORD=" + registryPassword}
 	check(t, runAll([]string{"mkdir", c.dir}, []string{"cp", "testdata/bridge.bu", "testdata/bridge.sh", "testdata/quick-link.bu", c.dir}))
 	c.edit(t, string(must(os.ReadFile("testdata/cluster.yaml"))(t)))
 	c.edit(t, keys)
@@ -71,13 +72,17 @@ func newCluster(t *testing.T, keys string) *cluster {
 	startDaemon(t, c.site.command(dnsmasq...)...)
 	c.site.serve(t, "10.77.0.1:5000", c.mirror.serveImage)
 	c.startFiles(t)
-	t.Cleanup(func() {
-		for _, n := range c.nodes {
-			n.powerOff(t)
-			check(t, os.RemoveAll(n.root))
-		}
-	})
+	t.Cleanup(func() { c.scrap(t) })
 	return c
+}
+
+// scrap frees the memory of the nodes and their disks.
+func (c *cluster) scrap(t *testing.T) {
+	t.Helper()
+	for _, n := range c.nodes {
+		n.powerOff(t)
+		check(t, os.RemoveAll(n.root))
+	}
 }
 
 func (c *cluster) startFiles(t *testing.T) {
@@ -85,10 +90,10 @@ func (c *cluster) startFiles(t *testing.T) {
 	c.stopFiles = c.site.serve(t, "10.77.0.1:8000", c.mirror.serveFile)
 }
 
-// step runs a scenario on the cluster. After a failure, the cluster is in no state for the next.
-func (c *cluster) step(name string, scenario func(*testing.T, *cluster)) {
+// step runs a step that builds on those before it, so a failure ends the test. See [scenario] for steps that do not.
+func (c *cluster) step(name string, step func(*testing.T, *cluster)) {
 	c.t.Helper()
-	if !c.t.Run(name, func(t *testing.T) { scenario(t, c) }) {
+	if !c.t.Run(name, func(t *testing.T) { step(t, c) }) {
 		c.t.FailNow()
 	}
 }
@@ -121,7 +126,7 @@ func (c *cluster) command(argv ...string) []string {
 }
 
 func (c *cluster) firelay(args ...string) (string, error) {
-	return run(20*time.Minute, c.dir, c.command(append([]string{tool("firelay")}, args...)...)...)
+	return run(20*time.Minute, c.dir, c.command(append([]string{c.program}, args...)...)...)
 }
 
 // render stocks the mirror, pins its checksums and renders, as at a closed site.

@@ -24,12 +24,16 @@ func fail(t *testing.T, cause string) {
 }
 
 // explainOnFailure is deferred, so that it runs while the nodes are still up.
-// It ends with a few lines that sum up, since a log's end is often all that is kept.
 func (c *cluster) explainOnFailure(t *testing.T) {
 	t.Helper()
-	if !t.Failed() {
-		return
+	if t.Failed() {
+		c.explain(t)
 	}
+}
+
+// explain ends with a few lines that sum up, since a log's end is often all that is kept.
+func (c *cluster) explain(t *testing.T) {
+	t.Helper()
 	for _, n := range c.nodes {
 		n.explain(t)
 	}
@@ -55,7 +59,7 @@ func oneLine(text string) string {
 func (n *node) explain(t *testing.T) {
 	t.Helper()
 	const script = `systemctl list-units --no-legend --state=failed,activating
-for unit in firelay-fetch etcd kubelet bootstrap calico-node firelay-keeper firelay-approver cloud-final; do
+for unit in firelay-fetch etcd etcd-prepare calico-etcd-prepare kubelet bootstrap calico-node firelay-keeper firelay-approver cloud-final; do
   journalctl -q --no-pager -o cat -n 12 -u $unit | cut -c-260 | sed "s/^/$unit: /"
 done
 for dir in /var/log/pods/*/*/; do

@@ -19,32 +19,33 @@ const staticLink = `link: {interface: eth0, subnet: [10.77.0.0/24, "fd00:77::/64
 // Three masters and two workers, dual-stack, with static addresses and the firewall on.
 func TestThreeMasters(t *testing.T) {
 	queue(t, largeLane)
-	c := newCluster(t, `
+	s := newScenario(t, func() *cluster { return newCluster(t, threeMasters) }, func(c *cluster) {
+		c.allowSSH(t)
+		c.up(t, "m1", "m2", "m3", "w1", "w2")
+	})
+	s.step("workloads", workloads)
+	s.step("firewall", firewall)
+	s.step("guards", guards)
+	s.step("any master may die", anyMasterMayDie)
+	s.step("renew and update", renewAndUpdate)
+	s.step("bad flag is put back", badFlagIsPutBack)
+	s.step("wiped master rejoins", wipedMasterRejoins)
+	s.step("snapshot restores", snapshotRestores)
+	s.step("power cut", powerCut)
+	s.step("new workers join", newWorkersJoin)
+}
+
+var threeMasters = `
 network:
   podCIDR: [10.2.0.0/16, "fd00:2::/56"]
   serviceCIDR: [10.3.0.0/24, "fd00:3::/112"]
   nodeCIDR: [10.77.0.0/25, "fd00:77::/64"]
   firewall: true
   firewallAllow: {nodePorts: 10.77.0.200/32}
-  `+staticLink+`
+  ` + staticLink + `
 ssh: {bastion: core@w1}
 etcd: {keepSnapshots: 2}
-pools: [{name: burst, platform: aws, maxSize: 2}]`+nodeList(true, "m1", "m2", "m3", "w1", "w2"))
-	defer c.explainOnFailure(t)
-	c.allowSSH(t)
-	c.up(t, "m1", "m2", "m3", "w1", "w2")
-
-	c.step("workloads", workloads)
-	c.step("firewall", firewall)
-	c.step("guards", guards)
-	c.step("any master may die", anyMasterMayDie)
-	c.step("renew and update", renewAndUpdate)
-	c.step("bad flag is put back", badFlagIsPutBack)
-	c.step("wiped master rejoins", wipedMasterRejoins)
-	c.step("snapshot restores", snapshotRestores)
-	c.step("power cut", powerCut)
-	c.step("new workers join", newWorkersJoin)
-}
+pools: [{name: burst, platform: aws, maxSize: 2}]` + nodeList(true, "m1", "m2", "m3", "w1", "w2")
 
 const webService = `
 apiVersion: v1

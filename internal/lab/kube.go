@@ -198,8 +198,8 @@ func (c *cluster) has(name string) error {
 }
 
 // writeThroughout stores objects until the returned function is called. That one
-// checks that none which the API acknowledged is lost, and returns the longest wait.
-func (c *cluster) writeThroughout(t *testing.T) func() time.Duration {
+// checks that none which the API acknowledged is lost.
+func (c *cluster) writeThroughout(t *testing.T) (finish func()) {
 	t.Helper()
 	var acknowledged []string
 	var longest time.Duration
@@ -220,7 +220,7 @@ func (c *cluster) writeThroughout(t *testing.T) func() time.Duration {
 			}
 		}
 	}()
-	return func() time.Duration {
+	return func() {
 		t.Helper()
 		close(stop)
 		<-stopped
@@ -233,7 +233,6 @@ func (c *cluster) writeThroughout(t *testing.T) func() time.Duration {
 		if t.Logf("%d acknowledged writes; longest wait %s", len(acknowledged), longest.Round(time.Second/10)); len(acknowledged) == 0 {
 			t.Error("no write was acknowledged")
 		}
-		return longest
 	}
 }
 

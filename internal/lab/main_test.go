@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 	code := 1
 	if flag.Parse(); !*sweepOnly {
 		go sweepWhenInterrupted()
-		if err := errors.Join(sweep(), setUp()); err != nil {
+		if err := prepare(); err != nil {
 			log.Print(err)
 		} else {
 			code = m.Run()
@@ -65,6 +65,17 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	os.Exit(code)
+}
+
+func prepare() error {
+	neededGiB := 12
+	if *oneByOne {
+		neededGiB = 8
+	}
+	if err := errors.Join(sweep(), checkMemory(neededGiB)); err != nil { // The sweep frees what an interrupted run held.
+		return err
+	}
+	return setUp()
 }
 
 // sweepWhenInterrupted replaces the program, so that no scenario starts nodes during the sweep.

@@ -32,7 +32,9 @@ nodes:
 			c.addNode(t, "{name: "+name+", role: etcd}")
 			c.render(t)
 			c.boot(t, name)
-			eventually(t, name+" joining", func() error { return gives(c.node(name).run("firelay-etcd ctl endpoint health --cluster"))() })
+			eventually(t, name+" joining", func() error {
+				return gives(c.node(name).run("systemctl is-active etcd && firelay-etcd ctl endpoint health --cluster"))()
+			})
 		}
 		check(t, gives(c.node("e1.lab.test").run("firelay-etcd ctl member list | grep -c ', started'"))("3"))
 		eventually(t, "a write", func() error { return c.store("after-growing") })

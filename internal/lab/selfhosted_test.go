@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestSelfHostedThreeMastersAndEtcd(t *testing.T) { selfHosted(t, "self-hosted", "m1", "m2", "m3") }
@@ -20,30 +21,23 @@ func TestSelfHostedOneMaster(t *testing.T)           { selfHosted(t, "systemd", 
 func selfHosted(t *testing.T, etcd string, masters ...string) {
 	t.Helper()
 	queue(t, map[int]lane{1: smallLane, 3: mediumLane}[len(masters)])
-	// DNS and services are tested elsewhere, and cost time here.
-	c := newCluster(t, fmt.Sprintf(`
+	s := newScenario(t, func() *cluster {
+		return newCluster(t, lean+fmt.Sprintf(`
 controlPlane: {mode: self-hosted, schedulable: true}
 etcd: {deployment: %s}
-dns: {coreDNS: false}
-kubernetes: {kubeProxy: {enabled: false, config: null}}`, etcd)+nodeList(false, masters...))
-	defer c.explainOnFailure(t)
-	c.allowSSH(t)
-	c.start(t, masters...)
-
-	// The first cut comes in the middle of the hand-over, when both forms run.
-	eventually(t, "a hand-over in progress", func() error {
-		return gives(c.node("m1").run("cat /proc/[0-9]*/environ 2>/dev/null | tr '\\0' '\\n' | grep FIRELAY_POD"))("hosted/kube-apiserver", "static/")
+roles: {master: {fragments: [held.bu]}}`, etcd)+nodeList(false, masters...))
+	}, func(c *cluster) {
+		c.write(t, "held.bu", heldBootstrap)
+		c.allowSSH(t)
+		c.start(t, masters...)
+		cutTheHandOverShort(t, c)
 	})
-	c.cutPower(t)
-	waitHandedOver(t, c)
-	check(t, c.has("first-write"))
-
-	c.step("power cut", func(t *testing.T, c *cluster) {
+	s.step("power cut", func(t *testing.T, c *cluster) {
 		c.cutPower(t)
 		waitHandedOver(t, c)
 		check(t, c.has("first-write"))
 	})
-	c.step("scheduler scaled to zero", func(t *testing.T, c *cluster) {
+	s.step("scheduler scaled to zero", func(t *testing.T, c *cluster) {
 		must(c.kubectl("-n", "kube-system", "scale", "deploy/kube-scheduler", "--replicas=0"))(t)
 		eventually(t, "no scheduler", func() error { return c.podsReady("kube-system", "k8s-app=kube-scheduler", 0) })
 		must(c.kubectl("-n", "kube-system", "scale", "deploy/kube-scheduler", fmt.Sprint("--replicas=", len(masters))))(t)
@@ -51,10 +45,57 @@ kubernetes: {kubeProxy: {enabled: false, config: null}}`, etcd)+nodeList(false, 
 		waitHandedOver(t, c)
 	})
 	if len(masters) > 1 {
-		c.step("kubectl rolls a flag out", rollsFlagOut)
+		s.step("kubectl rolls a flag out", rollsFlagOut)
+		s.step("wiped master rejoins", func(t *testing.T, c *cluster) {
+			m2 := c.install(t, "m2", "ignition/m2.ign")
+			check(t, os.WriteFile(m2.root+"/etc/lab-go", nil, 0o644))
+			m2.powerOn(t)
+			waitHandedOver(t, c)
+			check(t, gives(m2.run("firelay-etcd ctl member list | grep -c ', started, .*, false$'"))("3"))
+		})
 	} else {
-		c.step("renew and update", selfHostedUpdate)
+		s.step("renew and update", selfHostedUpdate)
 	}
+}
+
+// heldBootstrap keeps the self-hosted pods from being made until the test is ready for them.
+const heldBootstrap = `
+variant: flatcar
+version: 1.1.0
+systemd:
+  units:
+    - name: bootstrap.service
+      dropins:
+        - name: held.conf
+          contents: |
+            [Service]
+            ExecStartPre=/bin/sh -c 'until [ -e /etc/lab-go ]; do sleep 0.2; done'
+`
+
+// cutTheHandOverShort cuts the power while both forms run. With no keeper, that state lasts.
+func cutTheHandOverShort(t *testing.T, c *cluster) {
+	t.Helper()
+	onSomeMaster := func(markers ...string) {
+		eventually(t, fmt.Sprint(markers, " on one master"), func() (err error) {
+			for _, m := range c.masters() {
+				if _, err = m.run("for marker in " + strings.Join(markers, " ") + "; do firelay-pods $marker | grep . || exit; done"); err == nil {
+					break
+				}
+			}
+			return err
+		})
+	}
+	onSomeMaster("static/kube-apiserver", "static/kube-controller-manager", "static/kube-scheduler")
+	for _, m := range c.masters() {
+		must(m.run("systemctl stop firelay-keeper"))(t)
+	}
+	for _, m := range c.masters() {
+		must(m.run("touch /etc/lab-go"))(t)
+	}
+	onSomeMaster("static/kube-apiserver", "hosted/kube-apiserver")
+	c.cutPower(t)
+	waitHandedOver(t, c)
+	check(t, c.has("first-write"))
 }
 
 func waitHandedOver(t *testing.T, c *cluster) {
@@ -95,11 +136,22 @@ func rollsFlagOut(t *testing.T, c *cluster) {
 	finish := c.writeThroughout(t)
 	must(c.kubectl("-n", "kube-system", "patch", "daemonset", "kube-apiserver", "--type=json",
 		`-p=[{"op": "add", "path": "/spec/template/spec/containers/0/command/-", "value": "--event-ttl=2h"}]`))(t)
+	eventually(t, "the rollout", func() error {
+		pods, err := c.pods("kube-system", "k8s-app=kube-apiserver")
+		if err != nil {
+			return err
+		}
+		staying := slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+			return pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning
+		})
+		if len(staying) < len(c.masters())-1 {
+			fail(t, "the rollout took more than one API server away at once")
+		}
+		return gives(c.kubectl("-n", "kube-system", "rollout", "status", "--watch=false", "daemonset/kube-apiserver"))("successfully rolled out")
+	})
 	runsWithFlag(t, c, "--event-ttl=2h")
 	waitHandedOver(t, c)
-	if longest := finish(); longest > 15*time.Second {
-		t.Errorf("the API took no write for %s", longest)
-	}
+	finish()
 }
 
 func selfHostedUpdate(t *testing.T, c *cluster) {

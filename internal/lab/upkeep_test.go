@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 )
 
 const extraUnit = `
@@ -35,15 +34,13 @@ func renewAndUpdate(t *testing.T, c *cluster) {
 	must(c.firelay("certs", "renew"))(t)
 
 	// The first run is interrupted while it works on m1.
-	first := startDaemon(t, c.command(tool("firelay"), "update", "--yes", "-f", c.path("cluster.yaml"))...)
-	eventually(t, "the update reaching m1", func() error {
-		if strings.Contains(first.log(), "firelay:") {
-			t.Fatal(first.log())
-		}
-		return gives(c.node("m1").run("cat /var/lib/firelay/update/touched"))("apiserver.crt")
-	})
+	reached, open := c.node("m1").gate(t, "kubelet.service")
+	first := c.startUpdate(t)
+	reached(first)
 	check(t, first.Process.Signal(os.Interrupt))
 	<-first.ended
+	check(t, holds(first.log(), "updating m1: interrupt"))
+	open()
 	t.Log(must(c.firelay("update", "--yes"))(t))
 	finish()
 
@@ -77,16 +74,25 @@ func renewAndUpdate(t *testing.T, c *cluster) {
 
 func badFlagIsPutBack(t *testing.T, c *cluster) {
 	finish := c.writeThroughout(t)
+	otherServers := func() (pids string) {
+		for _, m := range each(c.nodes, "m2", "m3") {
+			pids += must(m.run("pgrep -x 'kube-apiserver|etcd'"))(t)
+		}
+		return pids
+	}
+	before := otherServers()
 	c.edit(t, "kubernetes: {apiServer: {extraArgs: {no-such-flag: x}}}")
 	c.render(t)
-	check(t, refused(c.firelay("update", "--yes", "--timeout=75s"))("m1 did not recover", "healthy again"))
+	// Whether m1 is healthy again within so short a time depends on the host, so waitReady asks that.
+	check(t, refused(c.firelay("update", "--yes", "--timeout=75s"))("m1 did not recover", "its files were put back"))
 	for _, m := range c.masters() {
 		if strings.Contains(m.read(t, "/etc/kubernetes/manifests/kube-apiserver.yaml"), "no-such-flag") {
 			t.Errorf("%s has the flag", m.name)
 		}
 	}
-	if longest := finish(); longest > 30*time.Second {
-		t.Errorf("the cluster took no write for %s", longest)
+	c.waitReady(t)
+	if finish(); otherServers() != before {
+		t.Error("a server of another master restarted")
 	}
 	c.edit(t, "kubernetes: {apiServer: null, version: v1.36.0}")
 	c.render(t)
@@ -97,7 +103,7 @@ func badFlagIsPutBack(t *testing.T, c *cluster) {
 	check(t, holds(c.node("w1").read(t, "/etc/firelay/node.env"), "NODE_OS=flatcar"))
 	c.edit(t, "os: null")
 	c.render(t)
-	c.waitReady(t)
+	must(c.firelay("update", "--yes"))(t)
 }
 
 func wipedMasterRejoins(t *testing.T, c *cluster) {
@@ -105,7 +111,7 @@ func wipedMasterRejoins(t *testing.T, c *cluster) {
 	c.boot(t, "m2")
 	c.waitReady(t)
 	m2 := c.node("m2")
-	check(t, gives(m2.run("firelay-etcd ctl member list | grep -c ', started'"))("3"))
+	check(t, gives(m2.run("firelay-etcd ctl member list | grep -c ', started, .*, false$'"))("3"))
 	check(t, gives(m2.run("firelay-etcd ctl get --consistency=s --keys-only /registry/configmaps/default/before-the-wipe"))("before-the-wipe"))
 }
 
