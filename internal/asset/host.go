@@ -102,37 +102,3 @@ func (s *Set) registryHosts() Tree {
 	}
 	return tree
 }
-
-// HAProxy returns an haproxy config that spreads connections over the API servers.
-func (s *Set) HAProxy(bind string) []byte {
-	text := []byte(`global
-  maxconn 4000
-defaults
-  mode tcp
-  retries 3
-  option redispatch 1
-  timeout connect 3s
-  timeout check 10s
-  timeout client 24h
-  timeout server 24h
-`)
-	servers, resolvers, check := "", "", ""
-	if s.allowsAnonymous() { // Otherwise a TLS handshake has to do.
-		check = "  option httpchk GET /readyz\n"
-	}
-	for _, m := range s.Masters {
-		servers += fmt.Sprintf("  server %s %s", m.Name, m.At(config.APIPort))
-		if len(m.IP) == 0 {
-			servers += fmt.Sprintf(" resolvers dns init-addr libc,none resolve-prefer ipv%d", ipVersion(s.DNSService()))
-			resolvers = "resolvers dns\n  parse-resolv-conf\n"
-		}
-		servers += "\n"
-	}
-	// Only the health check skips verification. Clients check the certificate themselves.
-	// Every node checks every master, so checks are rare until one fails.
-	return fmt.Appendf(text, `%slisten api
-  bind %s
-  balance leastconn
-%s  default-server check check-ssl verify none inter 5s fastinter 1s downinter 2s rise 1 on-marked-down shutdown-sessions
-%s`, resolvers, bind, check, servers)
-}

@@ -56,7 +56,7 @@ func recipes() map[string]recipe {
 		"kube-proxy":              kube("kube-proxy", proxyTools...),
 		"etcd":                    {programs: map[string]string{"/usr/local/bin/etcd": tool("etcd")}},
 		"coredns":                 {command: "/coredns", programs: map[string]string{"/coredns": tool("coredns")}},
-		"haproxy":                 {fromRoot: []string{"/usr/sbin/haproxy"}},
+		"haproxy":                 {fromRoot: []string{"/usr/sbin/haproxy", "/bin/sh"}},
 		"busybox":                 {fromRoot: []string{"/bin/busybox"}},
 		"pause":                   standIn("/pause"),
 		"calico-node":             standIn("/sbin/start_runit", "/bin/calico-node", "/etc/calico/confd"),
