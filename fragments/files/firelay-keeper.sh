@@ -14,6 +14,8 @@ lease_patience=30 # seconds without a renewed lease
 trial=15          # seconds that a replacement must stay up
 declare -A value since
 api_seen=$SECONDS
+api_up=   # Set if the API answered at the last look.
+watched=0 # Seconds with an API. Without one no lease can be renewed, so only these count.
 PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
@@ -22,8 +24,8 @@ pid() { pids "$1" | head -n 1; }
 is_live() { [[ -e $live/$1.yaml && -e $spare/$1.yaml ]]; }
 
 # observe KEY VALUE notes when a value last changed; unchanged KEY SECONDS asks.
-observe() { [[ ${value[$1]-unset} == "$2" ]] || { value[$1]=$2 && since[$1]=$SECONDS; }; }
-unchanged() { ((SECONDS - since[$1] >= $2)); }
+observe() { [[ ${value[$1]-unset} == "$2" ]] || { value[$1]=$2 && since[$1]=$watched; }; }
+unchanged() { ((watched - since[$1] >= $2)); }
 
 within() {
   local deadline=$((SECONDS + $1))
@@ -57,16 +59,17 @@ replaced_here() {
 }
 
 keep_elected() {
-  local component=$1 renewed holder
+  local component=$1 renewed holder before
   read -r _ renewed holder < <(grep "^$component " <<<"$leases")
-  observe "lease/$component" "${renewed:-}"
+  before=${value[lease/$component]-$renewed} # A first look shows no renewal.
+  observe "lease/$component" "$renewed"
   holder=${holder%_*}
   if ! is_live "$component"; then
     if unchanged "lease/$component" $lease_patience; then put_back "$component"; fi
-  elif replaced_here "$component" || { [[ -n $holder && $holder != "$NODE_NAME" ]] &&
-    ! unchanged "lease/$component" 1 && ready "$component" "$holder"; }; then
+  elif replaced_here "$component" ||
+    { [[ -n $holder && $holder != "$NODE_NAME" && $renewed != "$before" ]] && ready "$component" "$holder"; }; then
     take_away "$component"
-    since[lease/$component]=$SECONDS
+    since[lease/$component]=$watched
   fi
 }
 
@@ -76,7 +79,7 @@ end_surge() {
   observe servers "$(pids hosted/kube-apiserver)"
   [[ ${value[servers]} == *$'\n'* ]] && unchanged servers $((2 * trial)) || return
   kubectl annotate --overwrite daemonset kube-apiserver "firelay-keeper=$EPOCHSECONDS"
-  since[servers]=$SECONDS
+  since[servers]=$watched
 }
 
 # Two etcds cannot share a data folder. The DaemonSet's pod waits for its turn in an
@@ -100,7 +103,7 @@ swap_etcd() {
   take_away etcd
   within 90 static_etcd_gone
   within 90 member_healthy || [[ -n $(pid hosted/etcd) ]] || put_back etcd
-  api_seen=$SECONDS
+  api_seen=$SECONDS api_up=
 }
 
 # take_turn lets one master at a time hand its member over.
@@ -140,10 +143,12 @@ step() {
   done
   if ! is_live etcd; then open_gate; elif etcd_waits; then swap_etcd; fi
   if ! leases=$(kubectl get leases -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.renewTime} {.spec.holderIdentity}{"\n"}{end}'); then
+    api_up=
     if ((SECONDS - api_seen >= api_patience)); then recover; fi
     return
   fi
-  api_seen=$SECONDS
+  if [[ -n $api_up ]]; then watched=$((watched + SECONDS - api_seen)); fi
+  api_seen=$SECONDS api_up=yes
   keep_elected kube-controller-manager
   keep_elected kube-scheduler
   end_surge
