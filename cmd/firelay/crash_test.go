@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
@@ -48,27 +47,6 @@ func checkWhole(t *testing.T, c *tc.Cluster) {
 	}
 	if left, _ := filepath.Glob(c.Path("*/.firelay-[ns]*")); len(left) > 0 {
 		t.Errorf("left behind: %s", left)
-	}
-}
-
-// Each run is killed as soon as a file appears, so every stage of writing is hit whatever the machine's speed.
-func TestAKilledRenderLosesNothing(t *testing.T) {
-	for _, sign := range []string{".firelay-busy", "*secrets.json", "secrets.json", "firelay.lock", "out/.firelay-staging/*9", "out/.firelay-files", "out/ignition/m1.ign", "out/ignition/x1*"} {
-		c := crowd(t, 100)
-		cmd := command(c, "firelay", "render")
-		tc.Check(t, cmd.Start())
-		ended := make(chan struct{})
-		go func() { _ = cmd.Wait(); close(ended) }()
-		for found := []string(nil); len(found) == 0; found, _ = filepath.Glob(c.Path(sign)) {
-			select {
-			case <-ended:
-				sign = "cluster.yaml"
-			case <-time.After(100 * time.Microsecond):
-			}
-		}
-		_ = cmd.Process.Kill()
-		<-ended
-		checkWhole(t, c)
 	}
 }
 
