@@ -29,7 +29,7 @@ type FirewallAllow struct {
 
 // OpenPort is one more hole in the firewall.
 type OpenPort struct {
-	Port     PortRange `yaml:"port" jsonschema:"required" doc:"A port or a range."`
+	Port     PortRange `yaml:"port" jsonschema:"required" doc:"A port or a range. It opens the ports of etcd, the kubelet, BGP and VXLAN, or node ports, only if it holds no others."`
 	Protocol Protocol  `yaml:"protocol" default:"tcp" doc:"Its protocol."`
 	From     CIDRs     `yaml:"from" default:"[0.0.0.0/0, '::/0']" doc:"Sources that may reach it."`
 }

@@ -52,10 +52,13 @@ func (r *report) validateNetwork() {
 			break
 		}
 	}
-	if !n.Firewall {
+	switch {
+	case !n.Firewall:
 		r.refuse("without network.firewall: true", "network.firewallAllow")
-	} else if len(n.NodeCIDR) == 0 {
+	case len(n.NodeCIDR) == 0:
 		r.errorf("network.firewall", "needs to know the nodes' addresses; set network.nodeCIDR")
+	default:
+		r.validateOpenPorts()
 	}
 	if n.Plugin == PluginCanal && n.IPv6() {
 		r.errorf("network.plugin", "Canal carries IPv4 only; use calico or flannel for IPv6")

@@ -24,7 +24,13 @@ func (s *Set) firewallRules(m *plan.Machine) (text []byte) {
 		rule("allowed", allow.API, fmt.Sprintf("tcp dport %d accept", config.APIPort))
 	}
 	for _, open := range allow.Ports {
-		rule("allowed", open.From, fmt.Sprintf("%s dport %s accept", open.Protocol, nftPorts(open.Port)))
+		chain, match := "allowed", fmt.Sprintf("%s dport %s", open.Protocol, nftPorts(open.Port))
+		if open.ClusterService() != "" {
+			chain = "from_nodes" // The only one ahead of the rules that drop these.
+		} else if m.HasKubelet() && open.Port.Within(network.NodePortRange) {
+			rule("node_ports", open.From, match+" return")
+		}
+		rule(chain, open.From, match+" accept")
 	}
 	if !m.HasKubelet() {
 		return text
