@@ -26,14 +26,16 @@ type Readers struct {
 	folders map[string][]Reader
 }
 
+const trustedCAs = "/etc/firelay/trusted-cas.pem"
+
 // unspoken lists the readers that do not name what they read.
 var unspoken = map[string][]Reader{
-	"/etc/modules-load.d":          {"systemd-modules-load.service"},
-	"/etc/sysctl.d":                {"systemd-sysctl.service"},
-	"/etc/containerd/config.toml":  {"containerd.service"},
-	"/etc/firelay/trusted-cas.pem": {"containerd.service"},
-	"/etc/calico-etcd":             {"pod/calico-etcd"},
-	"/etc/calico/pki":              {"pod/calico"},
+	"/etc/modules-load.d":         {"systemd-modules-load.service"},
+	"/etc/sysctl.d":               {"systemd-sysctl.service"},
+	"/etc/containerd/config.toml": {"containerd.service"},
+	trustedCAs:                    {"containerd.service"},
+	"/etc/calico-etcd":            {"pod/calico-etcd"},
+	"/etc/calico/pki":             {"pod/calico"},
 }
 
 var afterDownloads = regexp.MustCompile(`(?m)^After=.*firelay-fetch\.service`)
@@ -59,6 +61,9 @@ func NewReaders(fs *rootfs.FS) *Readers {
 			if pod == "pod/etcd" { // It reads a copy of its config in /run.
 				r.trace(pod, "/etc/etcd/etcd.yaml")
 			}
+			if slices.Contains(rootfs.Mentions(entry.Data, true), "/etc/ssl/certs") { // It reads the system's CAs once.
+				r.trace(pod, trustedCAs)
+			}
 			if path.Base(path.Dir(name)) == "bootstrap-manifests" { // The spare is not what runs.
 				r.files[name] = nil
 			}
@@ -67,9 +72,10 @@ func NewReaders(fs *rootfs.FS) *Readers {
 	return r
 }
 
+// trace also notes a file that the machine lacks, since an update may be removing it.
 func (r *Readers) trace(reader Reader, name string) {
-	entry, exists := r.fs.Entries[name]
-	if !exists || entry.Type == rootfs.Folder || slices.Contains(r.files[name], reader) {
+	entry := r.fs.Entries[name]
+	if entry.Type == rootfs.Folder || slices.Contains(r.files[name], reader) {
 		return
 	}
 	r.files[name] = append(r.files[name], reader)
