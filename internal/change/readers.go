@@ -26,7 +26,10 @@ type Readers struct {
 	folders map[string][]Reader
 }
 
-const trustedCAs = "/etc/firelay/trusted-cas.pem"
+const (
+	trustedCAs        = "/etc/firelay/trusted-cas.pem"
+	labeller   Reader = "firelay-selinux.service"
+)
 
 // unspoken lists the readers that do not name what they read.
 var unspoken = map[string][]Reader{
@@ -69,6 +72,9 @@ func NewReaders(fs *rootfs.FS) *Readers {
 			}
 		}
 	}
+	for _, folder := range rootfs.Mentions(fs.Entries["/opt/bin/firelay-selinux"].Data, true) {
+		r.folders[folder] = append(r.folders[folder], labeller)
+	}
 	return r
 }
 
@@ -104,8 +110,8 @@ func (r *Readers) Of(paths ...string) (readers []Reader) {
 
 // earlyReaders restart first, in this order, since the others depend on them.
 var earlyReaders = []Reader{
-	"firelay-debian.service", "systemd-modules-load.service", "systemd-sysctl.service", "firelay-trust.service",
-	"firelay-selinux.service", "firelay-firewall.service", "firelay-fetch.service", "containerd.service",
+	labeller, "firelay-debian.service", "systemd-modules-load.service", "systemd-sysctl.service", "firelay-trust.service",
+	"firelay-firewall.service", "firelay-fetch.service", "containerd.service",
 	"etcd-prepare.service", "calico-etcd-prepare.service", "etcd.service", "kubelet.service", "pod/etcd",
 }
 

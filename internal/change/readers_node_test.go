@@ -46,3 +46,20 @@ func TestAFileThatGoesRestartsItsReaders(t *testing.T) {
 		t.Errorf("calico-node keeps the proxy: %v", got)
 	}
 }
+
+func TestSELinuxLabelsComeFirst(t *testing.T) {
+	const selinux change.Reader = "firelay-selinux.service"
+	c := tc.New(t, tc.Head+"os: fcos"+tc.Nodes)
+	c.Render()
+	readers := change.NewReaders(c.Node("m1"))
+	for _, path := range []string{"/etc/kubernetes/pki/scheduler.key", "/etc/kubernetes/new/file", "/etc/etcd/pki/peer.key", "/etc/cni/net.d/10-calico.conflist", "/opt/bin/firelay-trust"} {
+		if got := readers.Of(path); len(got) == 0 || got[0] != selinux {
+			t.Errorf("%s restarts %v", path, got)
+		}
+	}
+	if got := readers.Of("/etc/firelay/kubelet.env"); slices.Contains(got, selinux) {
+		t.Errorf("a file with the usual label restarts %v", got)
+	}
+	// The downloads label what they install, before the units that wait for them start.
+	tc.Contains(t, c.File("m1", "/etc/systemd/system/firelay-fetch.service.d/10-selinux.conf"), "ExecStartPost=/bin/sh /opt/bin/firelay-selinux")
+}
