@@ -83,6 +83,9 @@ func (s *Set) containerdConfig(m *plan.Machine) []byte {
 		cri["enable_selinux"] = true
 	}
 	ours := object{"version": 2, "plugins": object{"io.containerd.grpc.v1.cri": cri}}
+	if m.OS.Name == config.Flatcar { // As in its own config, which ours replaces.
+		ours["oom_score"] = -999
+	}
 	return must(toml.Marshal(overlay(ours, s.Containerd.Config)))
 }
 

@@ -54,8 +54,10 @@ var Builtins = []Builtin{
 
 	{"os/flatcar", "Flatcar masters and workers", on(config.Flatcar, kubelet)},
 	{"os/flatcar-no-reboots", "Flatcar", on(config.Flatcar, always)},
+	{"os/flatcar-proxy", "Flatcar with a proxy", on(config.Flatcar, hasProxy)},
 	{"os/fcos", "Fedora CoreOS", on(config.FCOS, always)},
 	{"os/fcos-no-reboots", "Fedora CoreOS", on(config.FCOS, always)},
+	{"os/fcos-proxy", "Fedora CoreOS with a proxy", on(config.FCOS, hasProxy)},
 	{"os/cloud-init", "cloud-init", on(config.CloudInit, always)},
 
 	{"base/kubelet", "masters and workers", kubelet},
@@ -95,6 +97,7 @@ var InstallerBuiltins = []Builtin{
 	{"base/ssh-keys", "ssh.authorizedKeys", hasSSHKeys},
 	{"base/trusted-cas", "trustedCAs", hasCAs},
 	{"base/proxy", "proxy", hasProxy},
+	{"os/fcos", "Fedora CoreOS", on(config.FCOS, always)},
 	{"install/install-flatcar", "Flatcar nodes with an installDisk", on(config.Flatcar, always)},
 	{"install/install-fcos", "Fedora CoreOS nodes with an installDisk", on(config.FCOS, always)},
 }
