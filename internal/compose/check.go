@@ -42,6 +42,9 @@ func (c *Composer) check(s *shape, m *plan.Machine, cfg types.Config, own map[st
 	for _, file := range s.sharedKeys() {
 		k.keys(file.path, file.contents, file.mode)
 	}
+	if s.first == m {
+		k.sugar()
+	}
 	if s.first == m || m.Role != config.RoleWorker {
 		k.fs = rootfs.Decode(cfg)
 		k.writes()
