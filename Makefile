@@ -37,7 +37,7 @@ lint: $(GOLANGCI_LINT)
 # RUN picks scenarios, such as RUN=TestThreeMasters/firewall. ONE_BY_ONE=true suits a slow machine.
 ONE_BY_ONE ?= false
 # Unless RUN names them, e2e leaves these to e2e-full.
-LONG_SCENARIOS := ^TestSelfHosted(ThreeMasters|OneMaster$$|OfFormat)
+LONG_SCENARIOS := ^Test(SelfHosted(ThreeMasters|OneMaster$$|OfFormat)|TrustedCAs)
 e2e: SKIP = $(if $(value RUN),,$(LONG_SCENARIOS))
 e2e e2e-full:
 	go test -C $(LAB) -tags e2e -count=1 -v -timeout 80m -parallel 99 -run '$(value RUN)' -skip '$(SKIP)' . -one-by-one=$(ONE_BY_ONE)

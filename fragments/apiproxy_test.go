@@ -48,7 +48,8 @@ func TestTheProxyIsGivenTheSearchDomains(t *testing.T) {
 	}
 	tc.Check(t, yaml.Unmarshal([]byte(c.File("w1", "/etc/kubernetes/manifests/api-proxy.yaml")), &pod))
 	n := testnode.New(t)
-	n.Write("/test/start", n.Relocate(pod.Spec.Containers[0].Command[2]))
+	command := pod.Spec.Containers[0].Command
+	n.Write("/test/start", n.Relocate(command[2]))
 	n.Fake("haproxy", `echo "[$SEARCH1|$SEARCH2|$SEARCH3] $*"`)
 	for line, want := range map[string]string{
 		"":                        "[||]",
@@ -60,6 +61,13 @@ func TestTheProxyIsGivenTheSearchDomains(t *testing.T) {
 		"search a..test":          "[||]",
 	} {
 		n.Write("/etc/resolv.conf", line+"\nnameserver 192.0.2.53\n")
-		tc.Contains(t, n.Must("sh /test/start"), want+" -W -db -f "+proxyConfig)
+		tc.Contains(t, n.Must(`sh -c "$(</test/start)" `+strings.Join(command[3:], " ")), want+" -W -db -f "+proxyConfig)
 	}
+}
+
+// An image that replaces haproxy's need not have one.
+func TestTheProxyNeedsAShellOnlyForShortNames(t *testing.T) {
+	c := tc.New(t, tc.Head+strings.Replace(namedMasters, "m1,", "m1.example.com,", 1))
+	c.Render()
+	tc.Contains(t, c.File("w1", "/etc/kubernetes/manifests/api-proxy.yaml"), "command:\n        - haproxy\n        - -W\n")
 }

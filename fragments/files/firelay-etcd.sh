@@ -159,7 +159,7 @@ snapshot() {
   printf '%s\n' "$snapshots"/[0-9]*Z.db | head -n "-$KEEP_SNAPSHOTS" | xargs -r rm
 }
 
-pod_pids() { /opt/bin/firelay-pods "(static|hosted)/$cluster"; }
+pod_pids() { "${0%/*}/firelay-pods" "(static|hosted)/$cluster"; }
 
 stop() {
   if is_unit; then

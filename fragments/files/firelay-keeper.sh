@@ -19,7 +19,7 @@ watched=0 # Seconds with an API. Without one no lease can be renewed, so only th
 PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
-pids() { /opt/bin/firelay-pods "$1"; }
+pids() { firelay-pods "$1"; }
 pid() { pids "$1" | head -n 1; }
 is_live() { [[ -e $live/$1.yaml && -e $spare/$1.yaml ]]; }
 

@@ -35,7 +35,7 @@ func (s *Set) HAProxy(bind string) []byte {
 		if len(m.IP) > 0 {
 			servers += fmt.Sprintf("  server %s %s\n", m.Name, m.At(config.APIPort))
 		} else {
-			servers += s.serversByName(m.Name)
+			servers += s.serversByName(m)
 			resolvers = haproxyResolvers
 		}
 	}
@@ -61,17 +61,22 @@ func (s *Set) HAProxy(bind string) []byte {
 %s`, stop, resolvers, bind, options, servers)
 }
 
+func needsSearchDomain(m *plan.Machine) bool {
+	return len(m.IP) == 0 && !strings.Contains(string(m.Name), ".")
+}
+
 // serversByName lists a master once for each way to find it. The C library knows /etc/hosts and the
 // search domains, but is asked only at the start. haproxy's resolver keeps asking, but knows neither,
 // and gives up a server that it cannot find. Its answers are backups, so that /etc/hosts comes first.
-func (s *Set) serversByName(name config.Name) string {
+func (s *Set) serversByName(m *plan.Machine) string {
+	name := m.Name
 	text := fmt.Sprintf("  server %s %[1]s:%d init-addr libc,none\n", name, config.APIPort)
 	follow := func(label, domain string) {
 		text += fmt.Sprintf("  server %s_%s \"%[1]s%[3]s:%d\" backup resolvers dns init-addr none resolve-prefer ipv%d\n",
 			name, label, domain, config.APIPort, ipVersion(s.DNSService()))
 	}
 	follow("dns", "")
-	if !strings.Contains(string(name), ".") {
+	if needsSearchDomain(m) {
 		for i := 1; i <= searchDomains; i++ {
 			follow(fmt.Sprint("search", i), fmt.Sprintf(".${SEARCH%d}", i))
 		}

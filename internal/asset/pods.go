@@ -3,6 +3,7 @@ package asset
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -27,7 +28,7 @@ func (s *Set) podSpec(name string, m *plan.Machine) *yaml.Node {
 	case "kube-scheduler":
 		template, values["port"], values["flags"] = "elected", 10259, s.schedulerFlags()
 	case "api-proxy":
-		values["image"] = s.images["haproxy"]
+		values["image"], values["shortNames"] = s.images["haproxy"], slices.ContainsFunc(s.Masters, needsSearchDomain)
 	case s.KubernetesEtcd.Name:
 		maps.Copy(values, s.etcdPodValues(s.KubernetesEtcd, hosted))
 	case s.CalicoEtcd.Name:

@@ -199,7 +199,8 @@ func poolRequestsAreChecked(t *testing.T, c *cluster) {
 	t.Helper()
 	const ask = `set -e; cd /tmp
 ask() {
-  request=$(openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj "/O=system:nodes/CN=system:node:$3" $5 | base64 -w0)
+  request=$(openssl req -new -config <(printf '[req]\nstring_mask=default\ndistinguished_name=req\n') \
+    -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj "/O=system:nodes/CN=system:node:$3" $5 | base64 -w0)
   curl -fsS --cacert /etc/kubernetes/pki/ca.crt "${login[@]}" -H 'Content-Type: application/json' https://127.0.0.1:6443/apis/certificates.k8s.io/v1/certificatesigningrequests \
     -d '{"metadata": {"name": "'$1'"}, "spec": {"signerName": "kubernetes.io/'$2'", "usages": ["digital signature", "'"$4"'"], "request": "'$request'"}}'
 }

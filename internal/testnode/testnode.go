@@ -64,7 +64,7 @@ func (n *Node) Mkdir(paths ...string) {
 	n.t.Helper()
 	for _, path := range paths {
 		if !n.Has(path) {
-			n.Mkdir(filepath.Dir(path))
+			n.Mkdir(filepath.Dir(filepath.Clean(path)))
 			tc.Check(n.t, os.Mkdir(n.Path(path), 0o755))
 			n.own(n.Path(path))
 		}
