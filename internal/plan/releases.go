@@ -10,11 +10,11 @@ import (
 )
 
 // companions are the versions that go with a minor release of Kubernetes. etcd,
-// CoreDNS and pause are kubeadm's.
+// CoreDNS and pause are kubeadm's, except that etcd must reach 3.6.11 before 3.7.
 var companions = map[int]struct{ etcd, coreDNS, pause, openStack string }{
 	34: {"3.6.5", "v1.12.1", "3.10.1", "v1.34.1"},
 	35: {"3.6.6", "v1.13.1", "3.10.1", "v1.35.0"},
-	36: {"3.6.8", "v1.14.2", "3.10.2", "v1.36.0"},
+	36: {"3.6.11", "v1.14.2", "3.10.2", "v1.36.0"},
 	37: {"3.7.0", "v1.14.6", "3.10.2", "v1.36.0"},
 }
 
