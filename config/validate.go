@@ -49,8 +49,27 @@ func (r *report) validateOS(os OS, field string) {
 		r.errorf(field+".version", "%s is no Flatcar release; write one such as %s", os.Version, stableRelease[Flatcar])
 	case os.Version == "current" && r.Boot.LocalAssets:
 		r.errorf(field+".version", "boot.localAssets needs an exact release; write one such as %s", stableRelease[Flatcar])
-	case os.Name == Flatcar && strings.HasPrefix(string(os.Version), "4593.") && r.Kubernetes.Version.Minor >= 36:
-		r.warnf(field+".version", "Flatcar %s has containerd 2.1, which is listed for Kubernetes 1.34 and 1.35 only; choose a release with containerd 2.2", os.Version)
+	case os.Name == Flatcar:
+		r.checkContainerd(os.Version, field+".version")
+	}
+}
+
+// flatcarContainerd gives the containerd of Flatcar's major releases, and the
+// last minor release of Kubernetes for which containerd's makers list it.
+var flatcarContainerd = map[string]struct {
+	version   string
+	lastMinor int
+}{"4081": {"1.7", 35}, "4459": {"2.0", 34}, "4593": {"2.1", 35}, "4790": {"2.2", 36}}
+
+// advisedContainerd is the first containerd 2 that is listed for a minor release of Kubernetes.
+var advisedContainerd = map[int]string{35: "2.1.5", 36: "2.2", 37: "2.3"}
+
+func (r *report) checkContainerd(flatcar OSVersion, field string) {
+	major, _, _ := strings.Cut(string(flatcar), ".")
+	minor := r.Kubernetes.Version.Minor
+	if has, known := flatcarContainerd[major]; known && minor > has.lastMinor && minor <= NewestMinor {
+		r.warnf(field, "Flatcar %s has containerd %s, which is not listed for Kubernetes 1.%d; choose a release with containerd %s or later",
+			flatcar, has.version, minor, advisedContainerd[minor])
 	}
 }
 
