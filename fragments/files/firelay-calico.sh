@@ -6,9 +6,23 @@ bind() { mounts+=(--mount "type=bind,src=$1,dst=${3:-$1},options=rbind:$2"); }
 mounts=()
 
 clean() {
-  ctr tasks delete --force "$1" 2>/dev/null || true
-  ctr containers delete "$1" 2>/dev/null || true
+  for container in calico-cni calico-node; do
+    ctr tasks delete --force $container 2>/dev/null || true
+    ctr containers delete $container 2>/dev/null || true
+  done
 }
+
+# systemd signals ctr too, which passes that on. But calico-node takes no notice
+# while it waits for the API, so it has five seconds.
+stop() {
+  for _ in {1..25}; do
+    [[ $(jobs -r) ]] || break
+    sleep 0.2
+  done
+  clean
+  exit 0
+}
+trap stop TERM
 
 case $1 in
   prepare)
@@ -18,8 +32,7 @@ case $1 in
     done
     mkdir -p /opt/cni/bin /run/calico/cni /var/lib/calico /var/log/calico /lib/modules
     touch /run/xtables.lock
-    clean calico-cni
-    clean calico-node
+    clean
     bind /opt/cni/bin rw /host/opt/cni/bin
     # The installer always writes a CNI config. Ours is in place, so its own goes aside.
     bind /run/calico/cni rw /host/etc/cni/net.d
@@ -33,8 +46,9 @@ case $1 in
     for path in /lib/modules /etc/calico/pki /etc/kubernetes/{kubelet,pki/ca.crt} /var/lib/kubelet/{kubeconfig,pki}; do
       if [[ -e $path ]]; then bind "$path" ro; fi
     done
-    exec ctr -n k8s.io run --rm --privileged --net-host --env-file /etc/firelay/calico.env \
-      --env "NODENAME=$name" --env "CALICO_K8S_NODE_REF=$name" "${mounts[@]}" "$NODE_IMAGE" calico-node
+    (exec ctr -n k8s.io run --rm --privileged --net-host --env-file /etc/firelay/calico.env \
+      --env "NODENAME=$name" --env "CALICO_K8S_NODE_REF=$name" "${mounts[@]}" "$NODE_IMAGE" calico-node) &
+    wait $!
     ;;
-  clean) clean calico-node ;;
+  clean) clean ;;
 esac
