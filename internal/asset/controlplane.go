@@ -153,13 +153,15 @@ func (s *Set) encryptionConfig(*plan.Machine) []byte {
 }
 
 // bootstrapEnv names the kinds that are deleted when firelay stops shipping them.
-// Definitions are not among them, since their objects would go too.
+// Definitions are not among them, since their objects would go too, nor is
+// Calico's KubeControllersConfiguration, which holds the operator's settings as well.
 func (s *Set) bootstrapEnv(*plan.Machine) []byte {
-	const rbac = "rbac.authorization.k8s.io/v1/"
+	const rbac, admission = "rbac.authorization.k8s.io/v1/", "admissionregistration.k8s.io/v1/"
 	kinds := []string{
 		"core/v1/ConfigMap", "core/v1/Secret", "core/v1/Service", "core/v1/ServiceAccount",
 		"apps/v1/DaemonSet", "apps/v1/Deployment", "policy/v1/PodDisruptionBudget", "apiregistration.k8s.io/v1/APIService",
 		rbac + "ClusterRole", rbac + "ClusterRoleBinding", rbac + "Role", rbac + "RoleBinding",
+		admission + "ValidatingAdmissionPolicy", admission + "ValidatingAdmissionPolicyBinding",
 	}
 	if s.UsesCalico() && !s.CalicoUsesEtcd() {
 		kinds = append(kinds, calicoGroup+"/v1/BGPPeer")

@@ -33,6 +33,8 @@ func (s *Set) manifests() Tree {
 		{"10-calico-crds", calicoInKubernetes, calicoCRDs},
 		{"20-kubelet-access", true, plain("kubelet-access", nil)},
 		{"20-kubeconfig-in-cluster", true, plain("kubeconfig-in-cluster", object{"kubeconfig": s.inClusterKubeconfig()})},
+		{"20-network-guard", s.UsesFlannel() || s.UsesCalico() && !s.CalicoIsUnit(), plain("network-guard", nil)},
+		{"20-cloud-guard", s.OpenStack != nil, plain("cloud-guard", nil)},
 		{"20-pools", len(s.Pools) > 0, s.poolTokens},
 		{"30-etcd", s.EtcdIsPod(), component(s.masterDaemonSet, "etcd")},
 		{"30-kube-apiserver", s.SelfHosted(), component(s.masterDaemonSet, "kube-apiserver")},
