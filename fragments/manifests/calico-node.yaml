@@ -87,6 +87,7 @@ spec:
             - {name: cni-log, mountPath: /var/log/calico/cni, readOnly: true}
             - {name: xtables-lock, mountPath: /run/xtables.lock}
             - !when {etcd: {name: etcd-keys, mountPath: /etc/calico/pki, readOnly: true}}
+            - !when {canal: {name: flannel-is-up, mountPath: /run/flannel/subnet.env, readOnly: true}}
       volumes:
         - {name: cni-bin, hostPath: {path: /opt/cni/bin, type: DirectoryOrCreate}}
         - {name: cni-config, hostPath: {path: /etc/cni/net.d, type: DirectoryOrCreate}}
@@ -96,3 +97,5 @@ spec:
         - {name: cni-log, hostPath: {path: /var/log/calico/cni, type: DirectoryOrCreate}}
         - {name: xtables-lock, hostPath: {path: /run/xtables.lock, type: FileOrCreate}}
         - !when {etcd: {name: etcd-keys, hostPath: {path: /etc/calico/pki, type: Directory}}}
+        # The kubelet holds the pod until flannel has written this, so Felix finds the tunnel and its MTU.
+        - !when {canal: {name: flannel-is-up, hostPath: {path: /run/flannel/subnet.env, type: File}}}

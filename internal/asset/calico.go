@@ -33,9 +33,13 @@ func (s *Set) calicoEnv(m *plan.Machine) env {
 	maps.Copy(e, env{
 		"WAIT_FOR_DATASTORE": "true", "CALICO_DISABLE_FILE_LOGGING": "true", "FELIX_HEALTHENABLED": "true",
 		"FELIX_DEFAULTENDPOINTTOHOSTACTION": "ACCEPT", "FELIX_IPV6SUPPORT": strconv.FormatBool(s.Network.IPv6()),
+		"FELIX_USAGEREPORTINGENABLED": "false",
 	})
 	if s.Network.Plugin == config.PluginCanal {
-		maps.Copy(e, env{"CALICO_NETWORKING_BACKEND": "none", "CLUSTER_TYPE": "k8s,canal", "USE_POD_CIDR": "true", "IP": ""})
+		maps.Copy(e, env{
+			"CALICO_NETWORKING_BACKEND": "none", "CLUSTER_TYPE": "k8s,canal", "USE_POD_CIDR": "true", "IP": "", "NO_DEFAULT_POOLS": "true",
+			"FELIX_MTUIFACEPATTERN": `^flannel\.1$`, // Felix takes flannel's tunnel for the host's link, and gives pods its MTU.
+		})
 		return e
 	}
 	calico := s.Network.Calico
@@ -54,7 +58,7 @@ func (s *Set) calicoEnv(m *plan.Machine) env {
 	if s.Network.IPv4() {
 		e["CALICO_IPV4POOL_IPIP"] = mode(config.EncapsulationIPIP)
 	} else {
-		e["IP"], e["CALICO_ROUTER_ID"] = "none", "hash"
+		e["IP"], e["CALICO_IPV4POOL_CIDR"], e["CALICO_ROUTER_ID"] = "none", "none", "hash"
 	}
 	for i, pods := range s.Network.PodCIDR {
 		pool, ip := fmt.Sprintf("CALICO_IPV%dPOOL_", ipVersion(pods.Addr())), "IP"
@@ -126,6 +130,8 @@ func (s *Set) calicoCNI(nodeName, kubeconfig string) string {
 	}
 	if mtu := s.Network.Calico.MTU; mtu != 0 {
 		plugin["mtu"] = mtu
+	} else { // A pod that came before Felix has found the MTU would keep 1500.
+		plugin["require_mtu_file"] = true
 	}
 	if s.Network.Plugin == config.PluginCanal {
 		ipam["type"], ipam["subnet"] = "host-local", "usePodCidr"
@@ -166,16 +172,23 @@ func (s *Set) calicoDaemonSet() documents {
 	return fill("calico-node", object{
 		"image": s.images["calico-node"], "cniImage": s.images["calico-cni"], "env": s.calicoEnv(&plan.Machine{}).container(),
 		"cniConfig": s.calicoCNI("__KUBERNETES_NODE_NAME__", "__KUBECONFIG_FILEPATH__"), // Calico's installer fills these in.
-		"etcd":      s.CalicoUsesEtcd(), "birdLive": live, "birdReady": ready,
+		"etcd":      s.CalicoUsesEtcd(), "birdLive": live, "birdReady": ready, "canal": s.Network.Plugin == config.PluginCanal,
 	})
 }
 
-func (s *Set) calicoControllers() documents {
+// calicoControllers keeps the policy migrator from waiting for a calico-node DaemonSet
+// where there is none: while it waits, no other controller gets any data.
+func (s *Set) calicoControllers() (docs documents) {
 	e := s.calicoDatastoreEnv()
+	if s.CalicoIsUnit() && s.CalicoUsesEtcd() {
+		e["FV_TEST"] = "true" // Its settings are in etcd, beyond a manifest's reach. This skips that wait and nothing else.
+	} else if s.CalicoIsUnit() {
+		docs = fill("calico-controllers-config", nil)
+	}
 	if e["ENABLED_CONTROLLERS"] = "node,loadbalancer"; s.CalicoUsesEtcd() {
 		e["ENABLED_CONTROLLERS"] = "policy,namespace,serviceaccount,workloadendpoint,node,loadbalancer"
 	}
-	return fill("calico-kube-controllers", object{"image": s.images["calico-kube-controllers"], "env": e.container(), "etcd": s.CalicoUsesEtcd()})
+	return append(docs, fill("calico-kube-controllers", object{"image": s.images["calico-kube-controllers"], "env": e.container(), "etcd": s.CalicoUsesEtcd()})...)
 }
 
 func (s *Set) calicoPeers() (docs documents) {

@@ -24,7 +24,7 @@ var calicoKinds = []struct {
 	{kind: "IPPool", plural: "ippools", defaults: object{"assignmentMode": "Automatic"}},
 	{kind: "IPReservation", plural: "ipreservations"},
 	{kind: "KubeControllersConfiguration", plural: "kubecontrollersconfigurations", status: true, defaults: object{
-		"healthChecks": "Enabled", "controllers": object{"loadBalancer": object{"assignIPs": "AllServices"}},
+		"healthChecks": "Enabled", "controllers": object{"loadBalancer": object{"assignIPs": "AllServices"}, "node": object{"leakGracePeriod": "15m0s"}},
 	}},
 	{kind: "NetworkPolicy", plural: "networkpolicies", namespaced: true, defaults: object{"tier": "default"}},
 	{kind: "NetworkSet", plural: "networksets", namespaced: true},

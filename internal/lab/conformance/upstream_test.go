@@ -106,8 +106,8 @@ func newKubeReader(t *testing.T) *kubeReader {
 
 func (r *kubeReader) read(name string, text []byte) {
 	for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
-		// Calico's types are not at hand. The lab sends its one kind to the API server.
-		if sum := sha256.Sum256(document); !r.seen[sum] && !bytes.Contains(document, []byte("\nkind: BGPPeer\n")) {
+		// Calico's types are not at hand. The lab sends its kinds to the API server.
+		if sum := sha256.Sum256(document); !r.seen[sum] && !bytes.HasPrefix(document, []byte("apiVersion: crd.projectcalico.org/")) {
 			r.seen[sum] = true
 			r.readObject(name, document)
 		}
