@@ -26,14 +26,28 @@ func TestCalicoUnit(t *testing.T) {
 
 	c.step("makes its calls", func(t *testing.T, c *cluster) {
 		eventually(t, "calico-node", standInLog("started"))
-		eventually(t, "the controllers", func() error {
-			return gives(c.kubectl("get", "kubecontrollersconfigurations", "-o", "yaml"))("healthChecks: Enabled")
-		})
+		eventually(t, "the controllers", func() error { return c.podsReady("kube-system", "k8s-app=calico-kube-controllers", 1) })
 		check(t, gives(c.kubectl("get", "ippools", "-o", "yaml"))("cidr: 10.2.0.0/16", "ipipMode: Always", "assignmentMode: Automatic"))
 		check(t, gives(c.kubectl("get", "node", "w1", "-o", "yaml"))("projectcalico.org/IPv4Address: 10.77.0.21"))
 		c.deploy(t, "web", "w1")
 		check(t, gives(c.kubectl("get", "ipamhandles"))("cni.w1"))
 	})
+	c.step("the controllers' settings", controllerSettings)
+	c.step("a pod waits for the MTU", func(t *testing.T, c *cluster) {
+		must(w1.run("mv /var/lib/calico/mtu /var/lib/calico/mtu.aside"))(t)
+		must(c.kubectl("run", "first", "--image="+workloadImage, `--overrides={"spec": {"nodeName": "w1", "terminationGracePeriodSeconds": 0}}`, "--command", "--", "busybox", "sleep", "1d"))(t)
+		eventually(t, "an attempt", func() error {
+			events, err := c.kubectl("get", "events", "--field-selector=involvedObject.name=first")
+			if strings.Contains(events, "Started") {
+				return nil
+			}
+			return gives(events, err)("/var/lib/calico/mtu")
+		})
+		must(w1.run("mv /var/lib/calico/mtu.aside /var/lib/calico/mtu"))(t)
+		eventually(t, "the pod", func() error { return c.podsReady("default", "run=first", 1) })
+		check(t, gives(c.kubectl("exec", "first", "--", "busybox", "cat", "/sys/class/net/eth0/mtu"))("1480"))
+	})
+	c.step("service accounts keep to their part of a node", nodeGuards)
 	c.step("stops and survives a reboot", func(t *testing.T, _ *cluster) {
 		eventually(t, "calico-node", standInLog("started"))
 		check(t, gives(w1.run("systemctl stop calico-node; systemctl is-active calico-node; ctr -n k8s.io containers list -q | grep -c calico-node; true"))("inactive\n0\n"))
@@ -45,7 +59,44 @@ func TestCalicoUnit(t *testing.T) {
 		w1.powerOn(t)
 		eventually(t, "a power cut", standInLog("stopped started started"))
 	})
+	c.step("holds no boot target", func(t *testing.T, _ *cluster) {
+		check(t, gives(w1.run("for p in Wants After; do systemctl show -P $p multi-user.target | grep -c calico-node; done; true"))("1\n0\n"))
+	})
+	c.step("stops while it waits", func(t *testing.T, _ *cluster) {
+		const stop = "systemctl stop calico-node; systemctl show -P Result calico-node; ctr -n k8s.io containers list -q | grep -cx 'calico-.*'; true"
+		must(w1.run("systemctl stop calico-node; rm -f /run/calico/waiting; ip route add unreachable " + address("m1") + "; systemctl start calico-node"))(t)
+		eventually(t, "the wait for the API", func() error { return gives(w1.run("ls /run/calico"))("waiting") })
+		check(t, gives(w1.run(stop))("success\n0\n"))
+		must(w1.run("ip route del unreachable " + address("m1")))(t)
+
+		must(w1.run("mkdir /run/systemd/system/calico-node.service.d; cd $_; printf '[Service]\\nExecStartPre=\\nExecStartPre=env KUBELET_CERT=/none /opt/bin/firelay-calico prepare\\n' >lab.conf"))(t)
+		must(w1.run("systemctl daemon-reload; systemctl start --no-block calico-node"))(t)
+		eventually(t, "the wait for a certificate", func() error { return gives(w1.run("systemctl status calico-node; true"))("sleep 1") })
+		check(t, gives(w1.run(stop))("success\n0\n"))
+	})
 	c.step("the API server accepts every manifest", dryRunMatrix)
+}
+
+// applyManifests has m1 apply its manifests again, as an update of them would.
+func applyManifests(t *testing.T, c *cluster) {
+	t.Helper()
+	must(c.kubectl("delete", "configmap", "-n", "kube-system", "firelay-manifests"))(t)
+	must(c.node("m1").run("systemctl restart bootstrap"))(t)
+}
+
+func controllerSettings(t *testing.T, c *cluster) {
+	settings := func(want ...string) error {
+		return gives(c.kubectl("get", "kubecontrollersconfiguration", "default", "-o", "jsonpath={.spec}"))(want...)
+	}
+	const noMigrator = `"policyMigration":{"enabled":"Disabled"}`
+	check(t, settings(noMigrator, `"healthChecks":"Enabled"`, `"leakGracePeriod":"15m0s"`))
+
+	// In a running cluster the controllers have made the object, and the operator may have edited it.
+	must(c.kubectl("delete", "kubecontrollersconfiguration", "default"))(t)
+	must(c.kubectlWith(`{"apiVersion": "crd.projectcalico.org/v1", "kind": "KubeControllersConfiguration", "metadata": {"name": "default"},
+		"spec": {"controllers": {"node": {"leakGracePeriod": "1h"}, "policyMigration": {"enabled": "Enabled"}}}}`, "create", "-f", "-"))(t)
+	applyManifests(t, c)
+	check(t, settings(noMigrator, `"leakGracePeriod":"1h"`))
 }
 
 // dryRunMatrix sends the distinct objects of clusters that cover every pair of options.

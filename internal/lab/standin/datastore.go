@@ -73,7 +73,7 @@ func (c *client) create(kind, plural, name string, spec map[string]string) error
 
 func (c *client) startNode(name string) error {
 	annotation := fmt.Appendf(nil, `{"metadata": {"annotations": {"projectcalico.org/IPv4Address": %q}}}`, os.Getenv("IP"))
-	return errors.Join(c.list("api/v1/nodes/"+name), c.call(http.MethodPatch, "api/v1/nodes/"+name+"/status", "application/merge-patch+json", annotation))
+	return c.call(http.MethodPatch, "api/v1/nodes/"+name+"/status", "application/merge-patch+json", annotation)
 }
 
 func (c *client) register(name string) error {

@@ -5,6 +5,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,14 +14,18 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"syscall"
+	"time"
 )
+
+const mtuFile = "/var/lib/calico/mtu"
 
 func main() {
 	var err error
 	switch filepath.Base(os.Args[0]) {
 	case "pause":
-		waitForStop()
+		<-stopSignal()
 	case "install":
 		err = install()
 	case "calico":
@@ -29,7 +34,7 @@ func main() {
 		err = node()
 	case "kube-controllers":
 		if err = controllers(); err == nil {
-			waitForStop()
+			<-stopSignal()
 		}
 	}
 	if err != nil {
@@ -37,10 +42,10 @@ func main() {
 	}
 }
 
-func waitForStop() {
+func stopSignal() <-chan os.Signal {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
-	<-stop
+	return stop
 }
 
 func install() error {
@@ -67,13 +72,22 @@ func node() error {
 	if err != nil {
 		return err
 	}
+	// Until the API answers, Calico's first process is a shell, which no SIGTERM ends.
+	signal.Ignore(syscall.SIGTERM)
+	for api.list("api/v1/nodes/"+name) != nil {
+		if err := os.WriteFile("/var/run/calico/waiting", nil, 0o644); err != nil {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
+	stop := stopSignal()
 	if err := errors.Join(api.startNode(name), datastoreFromEnv(api).register(name)); err != nil {
 		return err
 	}
-	if err := errors.Join(os.WriteFile("/var/lib/calico/nodename", []byte(name), 0o644), record("started")); err != nil {
+	if err := errors.Join(os.WriteFile("/var/lib/calico/nodename", []byte(name), 0o644), os.WriteFile(mtuFile, []byte("1480"), 0o644), record("started")); err != nil {
 		return err
 	}
-	waitForStop()
+	<-stop
 	return record("stopped")
 }
 
@@ -102,14 +116,22 @@ func controllers() error {
 // plugin makes the CNI plugin's calls, and leaves the wiring to the bridge plugin.
 func plugin() error {
 	var conf struct {
-		NodeName   string `json:"nodename"`
-		Kubernetes struct{ Kubeconfig string }
+		NodeName       string `json:"nodename"`
+		MTU            int
+		RequireMTUFile bool `json:"require_mtu_file"`
+		Kubernetes     struct{ Kubeconfig string }
 		etcd
 	}
 	if err := json.NewDecoder(os.Stdin).Decode(&conf); err != nil {
 		return err
 	}
 	if os.Getenv("CNI_COMMAND") == "ADD" {
+		text, err := os.ReadFile(mtuFile)
+		if err != nil && conf.RequireMTUFile {
+			return err
+		}
+		detected, _ := strconv.Atoi(string(text)) // Without the file, the kernel's default holds.
+		conf.MTU = cmp.Or(conf.MTU, detected)
 		api, err := connect(conf.Kubernetes.Kubeconfig)
 		if err != nil {
 			return err
@@ -124,8 +146,8 @@ func plugin() error {
 		}
 	}
 	bridge := exec.Command("/opt/cni/bin/bridge")
-	bridge.Stdin = bytes.NewBufferString(`{"cniVersion": "0.3.1", "name": "stand-in", "type": "bridge", "isDefaultGateway": true, "ipMasq": true,
-		"ipam": {"type": "host-local", "dataDir": "/run/cni", "subnet": "10.2.0.0/24"}}`)
+	bridge.Stdin = bytes.NewReader(fmt.Appendf(nil, `{"cniVersion": "0.3.1", "name": "stand-in", "type": "bridge", "mtu": %d, "isDefaultGateway": true, "ipMasq": true,
+		"ipam": {"type": "host-local", "dataDir": "/run/cni", "subnet": "10.2.0.0/24"}}`, conf.MTU))
 	bridge.Stdout, bridge.Stderr = os.Stdout, os.Stderr
 	return bridge.Run()
 }
