@@ -166,12 +166,10 @@ func (c *Composer) bindShared(l *layer, m *plan.Machine) *shape {
 		}
 	}
 	s.config.Storage.Files = files
-	var authorities []types.Resource
-	for _, r := range s.config.Ignition.Security.TLS.CertificateAuthorities {
-		if name, ok := generatedName(r); !ok {
-			authorities = append(authorities, r)
-		} else if certs := c.assets.File(m, name); len(certs) > 0 {
-			authorities = append(authorities, c.smallest(certs))
+	authorities := slices.Clone(s.config.Ignition.Security.TLS.CertificateAuthorities)
+	for i, r := range authorities {
+		if name, ok := generatedName(r); ok {
+			authorities[i] = c.smallest(c.assets.File(m, name))
 		}
 	}
 	s.config.Ignition.Security.TLS.CertificateAuthorities = authorities

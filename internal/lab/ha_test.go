@@ -176,21 +176,28 @@ func newWorkersJoin(t *testing.T, c *cluster) {
 	before := sums()
 	c.addNode(t, nodeEntry(true, "w3"))
 	c.addNode(t, "{name: debian, role: worker, ip: 10.77.0.24, os: cloud-init}")
+	c.addNode(t, "{name: packed, role: worker, ip: 10.77.0.27, os: cloud-init, platform: aws}")
 	if c.render(t); sums() != before {
 		t.Error("adding workers changed another config")
 	}
-	debian := c.adopt(t, "debian", freshRoot(t, "debian"))
-	seed := debian.root + "/var/lib/cloud/seed/nocloud"
-	check(t, runAll([]string{"install", "-D", c.path("out/userdata/debian.yaml"), seed + "/user-data"}))
-	check(t, os.WriteFile(seed+"/meta-data", []byte("instance-id: lab\n"), 0o644))
-	powerOn(t, []*node{debian, c.install(t, "w3", "ignition/w3.ign"), c.install(t, "p1", "userdata/burst.json"), c.install(t, "p2", "userdata/burst.json")})
+	seeded := func(name, form string) *node {
+		const seed = "/var/lib/cloud/seed/nocloud"
+		n := c.adopt(t, name, freshRoot(t, "debian"))
+		check(t, runAll([]string{"install", "-D", c.path("out/userdata/" + name + ".yaml"), n.root + seed + "/user-data"}))
+		check(t, os.WriteFile(n.root+seed+"/meta-data", []byte("instance-id: lab\n"), 0o644))
+		check(t, holds(n.read(t, seed+"/user-data"), form))
+		return n
+	}
+	debian, packed := seeded("debian", "#cloud-config"), seeded("packed", "MIME-Version")
+	powerOn(t, []*node{debian, packed, c.install(t, "w3", "ignition/w3.ign"), c.install(t, "p1", "userdata/burst.json"), c.install(t, "p2", "userdata/burst.json")})
 	c.waitReady(t)
 	check(t, gives(debian.run("cloud-init status --wait; cloud-init schema --config-file /var/lib/cloud/seed/nocloud/user-data"))("status: done", "Valid"))
+	check(t, gives(packed.run("cloud-init status --wait"))("status: done"))
 	for _, name := range []string{"w3", "debian", "p1", "p2"} {
 		c.deploy(t, "on-"+name, name)
 		c.logsAndExec(t, "on-"+name)
 	}
-	check(t, gives(c.firelay("update", "--dry-run", "debian", "w3"))("Up to date: w3, debian."))
+	check(t, gives(c.firelay("update", "--dry-run", "debian", "w3", "packed"))("Up to date: w3, debian, packed."))
 	poolRequestsAreChecked(t, c)
 }
 

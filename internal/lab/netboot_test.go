@@ -128,7 +128,7 @@ func TestInstaller(t *testing.T) {
 	check(t, gives(nextBoot())("sanboot"))
 }
 
-// Real Ignition follows the two small forms of user-data.
+// Real Ignition follows the small forms of user-data.
 func TestUserDataForms(t *testing.T) {
 	queue(t, largeLane)
 	c := newBareCluster(t, `
@@ -147,4 +147,12 @@ nodes:
 	upload := must(filepath.Glob(c.path("out/userdata/upload/*")))(t)[0]
 	check(t, os.WriteFile(upload, fmt.Appendf(must(os.ReadFile(upload))(t), " "), 0o600))
 	check(t, refused(ignite(c.site, freshRoot(t, "flatcar"), c.path("out/userdata/m1.json")))("hash verification failed"))
+
+	// With so much that does not compress, only the packed form fits.
+	c.write(t, "noise", must(run(time.Minute, "", "head", "-c", "7000", "/dev/urandom"))(t))
+	c.write(t, "noise.bu", "variant: flatcar\nversion: 1.1.0\nstorage: {files: [{path: /opt/noise, contents: {local: noise}}]}")
+	c.edit(t, "{userdata: null, nodes: [{name: m1, role: master, platform: openstack, fragments: [noise.bu]}]}")
+	must(c.firelay("render"))(t)
+	root := must(ignite(c.site, freshRoot(t, "flatcar"), c.path("out/userdata/m1.json")))(t)
+	check(t, holds(string(must(os.ReadFile(root+"/opt/bin/firelay-etcd"))(t)), must(c.firelay("show", "m1", "/opt/bin/firelay-etcd"))(t)))
 }

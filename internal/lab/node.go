@@ -24,7 +24,7 @@ type node struct {
 }
 
 var lastOctets = map[string]int{
-	"m1": 11, "m2": 12, "m3": 13, "w1": 21, "w2": 22, "w3": 23, "debian": 24, "p1": 25, "p2": 26, "e1": 31, "e2": 32, "e3": 33,
+	"m1": 11, "m2": 12, "m3": 13, "w1": 21, "w2": 22, "w3": 23, "debian": 24, "p1": 25, "p2": 26, "packed": 27, "e1": 31, "e2": 32, "e3": 33,
 }
 
 func octet(name string) int {

@@ -30,6 +30,8 @@ type cloudInit struct {
 	Files         []cloudFile `yaml:"write_files"`
 	// Commands are lists of arguments, so that no shell reads the user's text.
 	Commands [][]string `yaml:"runcmd,flow"`
+
+	encode fileEncoder
 }
 
 type cloudUser struct {
@@ -50,17 +52,19 @@ type cloudUser struct {
 }
 
 type cloudFile struct {
-	Path        string `yaml:"path"`
-	Permissions string `yaml:"permissions,omitempty"`
-	Owner       string `yaml:"owner,omitempty"`
-	Defer       bool   `yaml:"defer,omitempty"`
-	Append      bool   `yaml:"append,omitempty"`
-	Encoding    string `yaml:"encoding"`
-	Content     string `yaml:"content"`
+	Path        string    `yaml:"path"`
+	Permissions string    `yaml:"permissions,omitempty"`
+	Owner       string    `yaml:"owner,omitempty"`
+	Defer       bool      `yaml:"defer,omitempty"`
+	Append      bool      `yaml:"append,omitempty"`
+	Encoding    string    `yaml:"encoding,omitempty"`
+	Content     yaml.Node `yaml:"content"`
 }
 
+type fileEncoder func(name string, data []byte) cloudFile
+
 // cloudConfig writes the same machine as a #cloud-config, and names what it cannot.
-func cloudConfig(p *plan.Plan, c *compose.Config) (text []byte, problems config.Problems) {
+func cloudConfig(p *plan.Plan, c *compose.Config, encode fileEncoder) (text []byte, problems config.Problems) {
 	m := c.Machine
 	refuse := func(what, where string) {
 		problem := p.Errorf(m.Field+".os", "%s runs cloud-init, and cloud-config cannot express %s; keep that fragment to nodes that run Ignition", m.Name, what)
@@ -73,7 +77,7 @@ func cloudConfig(p *plan.Plan, c *compose.Config) (text []byte, problems config.
 	if err != nil {
 		return nil, config.Problems{p.Errorf(m.Field, "%v", err)}
 	}
-	var out cloudInit
+	out := cloudInit{encode: encode}
 	if name, ok := fs.Entries["/etc/hostname"]; ok {
 		out.FQDN, out.PreferFQDN = strings.TrimSpace(string(name.Data)), true
 		out.Hostname = out.FQDN
@@ -121,7 +125,7 @@ func (out *cloudInit) addEntry(name string, entry rootfs.Entry) {
 	mode := fmt.Sprintf("%#o", entry.Mode)
 	switch entry.Type {
 	case rootfs.File:
-		file := encodedFile(name, entry.Data)
+		file := out.encode(name, entry.Data)
 		if entry.Mode != 0o644 {
 			file.Permissions = mode
 		}
@@ -145,7 +149,12 @@ func encodedFile(name string, data []byte) cloudFile {
 	if zipped := rootfs.Gzip(data); len(zipped) < len(data) {
 		encoding, data = "gz+b64", zipped
 	}
-	return cloudFile{Path: name, Encoding: encoding, Content: base64.StdEncoding.EncodeToString(data)}
+	return cloudFile{Path: name, Encoding: encoding, Content: quoted(base64.StdEncoding.EncodeToString(data))}
+}
+
+// quoted is text for every version of YAML.
+func quoted(text string) yaml.Node {
+	return yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
 }
 
 func (out *cloudInit) addRest(rest types.Config, refuse func(what, where string)) {
@@ -158,7 +167,7 @@ func (out *cloudInit) addRest(rest types.Config, refuse func(what, where string)
 			if !ok && r.Source != nil {
 				refuse("the remote source of "+f.Path, f.Path)
 			}
-			file := encodedFile(f.Path, data)
+			file := out.encode(f.Path, data)
 			file.Append, file.Permissions = i > 0 || r.Source == nil, fmt.Sprintf("%#o", *cmp.Or(f.Mode, new(0o644)))
 			out.Files = append(out.Files, file)
 		}

@@ -44,12 +44,12 @@ func userDataFiles(p *plan.Plan, key []byte, c *compose.Config) (Files, config.P
 	if m.Platform == "" && m.OS.Name != config.CloudInit {
 		return nil, nil
 	}
-	name, data, shrink := "userdata/"+string(m.Name), c.JSON, ignitionForms
+	name, data, shrink, pack := "userdata/"+string(m.Name), c.JSON, ignitionForms, packIgnition
 	extension, uploadExtension := ".json", ".ign"
 	var problems config.Problems
 	if m.OS.Name == config.CloudInit {
-		data, problems = cloudConfig(p, c)
-		extension, uploadExtension, shrink = ".yaml", ".yaml", cloudConfigForms
+		data, problems = cloudConfig(p, c, encodedFile)
+		extension, uploadExtension, shrink, pack = ".yaml", ".yaml", cloudConfigForms, packCloudConfig
 	}
 	if !fits(data, m.Platform) {
 		// The name follows the contents, so user-data that is in use keeps its file.
@@ -63,7 +63,11 @@ func userDataFiles(p *plan.Plan, key []byte, c *compose.Config) (Files, config.P
 		case p.UserData.URL != "" && pointer != nil && fits(pointer, m.Platform):
 			files[UploadFolder+upload], data = data, pointer
 		default:
-			return nil, append(problems, tooLarge(p, c, len(data), len(compressed)))
+			packed := pack(p, c)
+			if !fits(packed, m.Platform) {
+				return nil, append(problems, tooLarge(p, c, len(data), len(packed)))
+			}
+			data = packed
 		}
 	}
 	files[name+extension] = data
@@ -77,10 +81,6 @@ func userDataFiles(p *plan.Plan, key []byte, c *compose.Config) (Files, config.P
 // ignitionForms returns two small configs that Ignition replaces with the real one.
 func ignitionForms(p *plan.Plan, data []byte, url string) (compressed, pointer []byte) {
 	cfg := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
-	cfg.Ignition.Config.Replace = rootfs.Inline(rootfs.Gzip(data))
-	cfg.Ignition.Config.Replace.Compression = new("gzip")
-	compressed = rootfs.Marshal(cfg)
-
 	cfg.Ignition.Config.Replace = types.Resource{Source: &url, Verification: types.Verification{Hash: new(fmt.Sprintf("sha512-%x", sha512.Sum512(data)))}}
 	if len(p.TrustedPEM) > 0 {
 		cfg.Ignition.Security.TLS.CertificateAuthorities = []types.Resource{rootfs.Smallest(p.TrustedPEM)}
@@ -98,7 +98,14 @@ func ignitionForms(p *plan.Plan, data []byte, url string) (compressed, pointer [
 			}
 		}
 	}
-	return compressed, rootfs.Marshal(cfg)
+	return compress(data), rootfs.Marshal(cfg)
+}
+
+func compress(ignition []byte) []byte {
+	cfg := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
+	cfg.Ignition.Config.Replace = rootfs.Inline(rootfs.Gzip(ignition))
+	cfg.Ignition.Config.Replace.Compression = new("gzip")
+	return rootfs.Marshal(cfg)
 }
 
 // cloudConfigForms has no hash to offer, so it points over TLS only.
@@ -111,18 +118,14 @@ func cloudConfigForms(_ *plan.Plan, _ []byte, url string) (compressed, pointer [
 
 func tooLarge(p *plan.Plan, c *compose.Config, size, compressed int) config.Problem {
 	m := c.Machine
-	sizes := fmt.Sprintf("%d bytes", size)
-	if compressed > 0 {
-		sizes += fmt.Sprintf(" (%d compressed)", compressed)
-	}
 	advice := "set userdata.url, so that the user-data can point at an upload"
 	if m.OS.Name == config.CloudInit {
 		advice = "set userdata.url to an https URL, since cloud-init cannot check a hash"
 	} else if p.UserData.URL != "" {
 		advice = "even a pointer is too large; list fewer trustedCAs"
 	}
-	return p.Errorf(m.Field+".platform", "the user-data of %s is %s, and %s takes %d; %s. The largest files are %s",
-		m.Name, sizes, m.Platform, limits[m.Platform], advice, largestFiles(c.JSON))
+	return p.Errorf(m.Field+".platform", "the user-data of %s is %d bytes (%d compressed), and %s takes %d; %s. The largest files are %s",
+		m.Name, size, compressed, m.Platform, limits[m.Platform], advice, largestFiles(c.JSON))
 }
 
 func largestFiles(ignition []byte) string {
