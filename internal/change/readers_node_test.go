@@ -32,6 +32,9 @@ func TestWhatCachesCAsRestartsWhenOneGoes(t *testing.T) {
 				c.WriteCA("a")
 				c.WriteCA("b")
 				got := slices.DeleteFunc(restartsAfter(c, node, "[a.crt, b.crt]", left), func(r change.Reader) bool { return r == "firelay-keeper.service" })
+				if left == "[]" { // The unit has gone too, and update does its last job.
+					want = want[1:]
+				}
 				if !slices.Equal(got, want) {
 					t.Errorf("%s %s, with %s left, restarts %v", mode, node, left, got)
 				}

@@ -72,13 +72,6 @@ nodes: [{name: m1, role: master, ip: 192.0.2.11, mac: '52:54:00:00:00:11', insta
 	}
 }
 
-func TestIgnitionGetsNoEmptyListOfCAs(t *testing.T) {
-	c := rendered(t, "")
-	if got := c.Node("w1").Rest.Ignition.Security.TLS.CertificateAuthorities; len(got) > 0 || c.File("w1", "/etc/firelay/trusted-cas.pem") != "" {
-		t.Errorf("Ignition has %d", len(got))
-	}
-}
-
 func TestFlatcarsContainerdKeepsItsOOMScore(t *testing.T) {
 	tc.Contains(t, rendered(t, "").File("w1", "/etc/containerd/config.toml"), "oom_score = -999\n")
 }

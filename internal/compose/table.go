@@ -46,7 +46,7 @@ var Builtins = []Builtin{
 	{"base/ssh-keys", "ssh.authorizedKeys", hasSSHKeys},
 	{"base/ssh-host-key", "named nodes", named},
 	{"base/downloads", "always", always},
-	{"base/trusted-cas", "named nodes, and pools with trustedCAs", func(p cluster, m machine) bool { return !m.Pool || hasCAs(p, m) }},
+	{"base/trusted-cas", "trustedCAs", hasCAs},
 	{"base/proxy", "proxy", hasProxy},
 	{"base/kernel", "masters and workers", kubelet},
 	{"base/containerd", "masters and workers", kubelet},

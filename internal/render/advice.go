@@ -33,6 +33,8 @@ func (j *Job) advice() (warnings config.Problems) {
 	unpinned := func(d plan.Download) bool { return j.State.Lock.Checksums[d.URL] == "" }
 	if strings.HasPrefix(string(p.Mirrors.Files), "http:") && slices.ContainsFunc(p.AllDownloads(), unpinned) {
 		warnings = append(warnings, p.Warnf("mirrors.files", "nodes would take checksums from this mirror without TLS; run `firelay artifacts pin`"))
+	} else if len(j.State.Lock.Checksums) > 0 && slices.ContainsFunc(p.AllDownloads(), unpinned) {
+		warnings = append(warnings, p.Warnf("kubernetes.version", "firelay.lock pins some downloads but not all; run `firelay artifacts pin`"))
 	}
 	return warnings
 }

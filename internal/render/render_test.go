@@ -203,3 +203,9 @@ func TestAFolderHoldsOneCluster(t *testing.T) {
 	tc.Check(t, os.Remove(c.Path("cluster.yaml")))
 	tc.Check(t, job.Write(t.Context()))
 }
+
+// A release of firelay may move etcd to a later patch release, for which the lock has no checksum.
+func TestAPinThatIsMissingIsNamed(t *testing.T) {
+	c := tc.New(t, tc.Head+tc.Nodes, "firelay.lock", "version: 1\nchecksums: {'https://example.com/old': '"+strings.Repeat("a", 64)+"'}\n")
+	tc.Contains(t, fmt.Sprint(c.Render().Warnings), "pins some downloads but not all")
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/firelay-project/firelay/fragments"
 	"github.com/firelay-project/firelay/internal/plan"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/testnode"
@@ -216,5 +217,24 @@ func TestDebianAndFlatcarGetTheirCopyOfTheKeys(t *testing.T) {
 	before := disk(t, s.nodes["w1"])
 	if tc.Check(t, s.update()); !maps.Equal(before, disk(t, s.nodes["w1"])) {
 		t.Error("a second update changed something")
+	}
+}
+
+func TestTheLastCALeavesTheStoreAndAnUndoneOneToo(t *testing.T) {
+	const trusted = "/etc/ssl/certs/firelay.pem"
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	w1.Fake("update-ca-certificates", "")
+	w1.Fake("/test/units/firelay-trust.service", "set -- /etc/firelay/trusted-cas.pem\n"+embedded(fragments.FS, "files/firelay-trust.sh"))
+	s.WriteCA("a")
+	for _, step := range []struct {
+		keys, app string
+		trusted   bool
+	}{{"trustedCAs: [a.crt]\n", "old", true}, {"", "old", false}, {"trustedCAs: [a.crt]\n", "poison", false}} {
+		s.Write("cluster.yaml", withApp+step.keys)
+		s.Write("app.bu", strings.Replace(oldApp, "inline: old", "inline: "+step.app, 1))
+		if err := s.update("w1"); (err != nil) != (step.app == "poison") || w1.Has(trusted) != step.trusted {
+			t.Errorf("%+v: trusted is %t: %v", step, w1.Has(trusted), err)
+		}
 	}
 }

@@ -40,11 +40,18 @@ func (v verb) script() string {
 	case verbHealth:
 		return joinParts("health") + "health"
 	case verbApply, verbForce:
-		return joinParts("health", "journal", "restart", "apply") + "pods() {\n" + embedded(fragments.FS, "files/firelay-pods.sh") + "}\napply"
+		return joinParts("health", "journal", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
 	default:
 		return joinParts("lock") + "lock"
 	}
 }
+
+// asFunction brings along a script that a node may lack. It runs in a shell of its own, with its own options.
+func asFunction(name string) string {
+	return name + "() { bash -c " + quote(embedded(fragments.FS, "files/firelay-"+name+".sh")) + " firelay-" + name + ` "$@"; }` + "\n"
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func joinParts(names ...string) string {
 	var text strings.Builder

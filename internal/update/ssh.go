@@ -74,8 +74,7 @@ func (u *Updater) run(parent context.Context, m *plan.Machine, v verb, input []b
 	if connect == nil {
 		connect = u.ssh
 	}
-	quoted := "'" + strings.ReplaceAll(v.script(), "'", `'\''`) + "'"
-	cmd := connect(m, fmt.Sprintf(`sudo -n bash -c %s firelay-update %.0f %s "$SSH_CLIENT"`, quoted, math.Ceil(u.Patience.Seconds()), v))
+	cmd := connect(m, fmt.Sprintf(`sudo -n bash -c %s firelay-update %.0f %s "$SSH_CLIENT"`, quote(v.script()), math.Ceil(u.Patience.Seconds()), v))
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, &stderr
 	cmd.WaitDelay = time.Second // A jump host's ssh may keep the pipes open.

@@ -51,10 +51,13 @@ keep_programs() {
   done </etc/firelay/downloads
 }
 
+# With no trustedCAs there is no unit, so the last ones are taken out of the system's store here.
+distrust() { [[ -e /etc/firelay/trusted-cas.pem ]] || trust /dev/null </dev/null; }
+
 go_forward() {
   local reader
   note_running
-  take_steps && systemctl daemon-reload || return
+  take_steps && distrust && systemctl daemon-reload || return
   while read -r reader; do
     case $reader in
       firelay-fetch.service) keep_programs ;;
@@ -72,7 +75,7 @@ put_back() {
   done
   rm -rf "$txn/new" $downloads/tmp
   while fields step name; do [[ $step != disable ]] || disable_unit "$name" || status=1; done <"$txn/units"
-  put_files_back || status=1
+  put_files_back && distrust || status=1
   # The cluster has had some of the new manifests, so it must get the old ones again.
   [[ ! -e $manifests_touched ]] || rm -f $manifests_applied || status=1
   systemctl daemon-reload || status=1

@@ -6,7 +6,7 @@ declare -A running
 note_running() {
   local reader
   while read -r reader; do
-    [[ $reader != pod/* ]] || running[${reader#pod/}]=$(pods "(static|hosted)/${reader#pod/}" | xargs)
+    [[ $reader != pod/* ]] || running[${reader#pod/}]=$(pods "(static|hosted)/${reader#pod/}")
   done <"$txn/restarts"
 }
 
