@@ -206,6 +206,17 @@ func TestWipedFoundersNeverStartEmpty(t *testing.T) {
 	oneCluster(t, m1, m2.start(), m3)
 }
 
+// The kubelet restarts a pod with no prepare, from the config that the boot wrote.
+func TestAFounderFoundsOnlyOnce(t *testing.T) {
+	s := newEtcdSite(t, 1)
+	m1 := s.boot(1)
+	m1.unit.Await("started")
+	m1.unit.Kill()
+	m1.Remove("/var/lib/etcd/member")
+	tc.Contains(t, m1.Read("/run/etcd/etcd.yaml"), "initial-cluster-state: existing")
+	m1.Start("/opt/bin/etcd --config-file=/run/etcd/etcd.yaml 2>&1; sleep infinity").Await("cannot fetch cluster info")
+}
+
 func TestMastersThatWereEditedBeforeTheyBootedFoundACluster(t *testing.T) {
 	s := newEtcdSite(t, 1)
 	s.render(1, 2, 3)

@@ -103,7 +103,7 @@ find_place() {
   trap hide_blank EXIT
   until has_data; do # A restore may end the wait.
     if [[ -z $OTHER_ENDPOINTS ]]; then
-      if alone; then state=new && break; fi
+      if alone; then state=new list=$INITIAL_CLUSTER && break; fi
       continue
     fi
     kill -0 "${shown:-}" 2>/dev/null || show_blank
@@ -119,30 +119,38 @@ find_place() {
       wait_for "${states//$'\n'/, }; a new cluster needs every member, with the same list"
     else
       is_unit || sleep 4 # A pod is slow to start, so let the others see this one first.
-      state=new && break
+      state=new list=$INITIAL_CLUSTER && break
     fi
   done
   hide_blank
   [[ $state != new ]] || { echo "founding a new cluster" && rm -f "$learner"; }
 }
 
-# prepare writes the config that etcd starts from to /run.
-prepare() {
-  local state=existing list=$INITIAL_CLUSTER
-  install -d -m 0700 -o $owner -g $owner "$data"
-  find_place
+# write_config [STATE LIST] writes what etcd starts from. With neither, it can start only from data:
+# the kubelet restarts a pod with no prepare, even if the data has gone.
+write_config() {
   mkdir -p "/run/$cluster"
   {
     grep -v '^initial-cluster\(-state\)\?:' "/etc/$cluster/etcd.yaml"
-    printf "initial-cluster-state: %s\ninitial-cluster: '%s'\n" $state "$list"
-  } >"/run/$cluster/etcd.yaml"
+    printf "initial-cluster-state: %s\ninitial-cluster: '%s'\n" "${1:-existing}" "${2:-$MEMBER_NAME=$PEER_URL}"
+  } >"/run/$cluster/next.yaml"
+  mv -f "/run/$cluster/next.yaml" "/run/$cluster/etcd.yaml"
+}
+
+prepare() {
+  local state='' list=''
+  install -d -m 0700 -o $owner -g $owner "$data"
+  find_place
+  write_config "$state" "$list"
   # Under SELinux, a pod needs the label that its keys have.
   chcon -R --reference="/etc/$cluster" "$data" "/run/$cluster" 2>/dev/null || true
 }
 
-# promote gives a learner its vote. etcd refuses until it has caught up.
+# promote ends a first start. It gives a learner its vote, which etcd refuses until it has caught up.
 promote() {
   local id is_learner said
+  until has_data; do wait_for "etcd has no data yet"; done
+  write_config
   while [[ -e $learner ]]; do
     IFS=, read -r id _ _ _ _ is_learner < <(others member list 2>/dev/null | tr -d ' ' | grep -F ",$PEER_URL,") || true
     if [[ $is_learner == false ]] || said=$(others member promote "${id:-unlisted}" 2>&1); then
