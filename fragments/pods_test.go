@@ -22,6 +22,8 @@ func TestOnlyKubeSystemHasOurPods(t *testing.T) {
 	}
 	static := n.Pod("kube-system", "static/etcd")
 	n.Pod("kube-system", "hosted/etcd")
+	// This container is still being made, and has no process. It is listed last.
+	n.Write("/run/containerd/io.containerd.runtime.v2.task/k8s.io/z/config.json", `{"io.kubernetes.cri.sandbox-namespace":"kube-system"}`)
 	if got := count("(static|hosted)/etcd"); got != 2 {
 		t.Errorf("found %d of 2", got)
 	}
