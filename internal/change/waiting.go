@@ -151,7 +151,7 @@ func (h *holder) cause(item Item) string {
 		}
 	}
 	for _, n := range h.needs { // A file that named it before does without it today.
-		if named := n.count(is); named > 0 && (isMount || named > n.count(was)) && !h.after.IsSecret(item.Path) {
+		if named := n.count(is); named > 0 && (isMount || named > n.count(was)) && !h.after.IsSecret(item.Path) && !worksOnAnyDisk(item, n) {
 			return n.name
 		}
 	}
@@ -159,6 +159,12 @@ func (h *holder) cause(item Item) string {
 		return h.held[i].Path
 	}
 	return ""
+}
+
+// worksOnAnyDisk lets our scripts keep up with their units, though they name folders such as /var.
+func worksOnAnyDisk(item Item, n need) bool {
+	const ours = "/opt/bin/firelay-"
+	return strings.HasPrefix(item.Path, ours) && !strings.HasPrefix(n.name, ours)
 }
 
 // goesWith keeps a unit's parts together, and keeps what a file that stays as it is still names.

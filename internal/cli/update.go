@@ -117,13 +117,13 @@ func (c *updateCall) prepare(ctx context.Context, names []string) ([]*plan.Machi
 	if len(job.Changes.Write) > 0 {
 		return nil, fmt.Errorf("%s is not up to date; look at `firelay diff`, and run `firelay render`", job.Out())
 	}
-	u.Plan, u.Configs, u.Serial, u.SSHConfig = job.Plan, job.Configs, job.Render.Serial, job.Out().Path(target.SSHConfigPath)
+	u.Plan, u.Configs, u.Render, u.SSHConfig = job.Plan, job.Configs, job.Render, job.Out().Path(target.SSHConfigPath)
 	u.KnownHosts, err = filepath.Abs(job.Out().Path(target.KnownHostsPath))
 	return selected, err
 }
 
 func (a *app) printUpdate(nodes []*update.Node) {
-	var current, lockedOut []string
+	var current, lockedOut, diverged []string
 	for _, n := range nodes {
 		name := string(n.Machine.Name)
 		if len(n.Items) == 0 && !n.Unfinished {
@@ -144,11 +144,18 @@ func (a *app) printUpdate(nodes []*update.Node) {
 		if locksOut(n.Items) {
 			lockedOut = append(lockedOut, name)
 		}
+		if n.Diverged {
+			diverged = append(diverged, name)
+		}
 	}
 	if len(current) > 0 {
 		a.printf("Up to date: %s.", some(current))
 	}
 	a.printLockOut(lockedOut)
+	if len(diverged) > 0 {
+		a.printf("%s the last update of %s came from a render that firelay.lock does not know. If it was a colleague's, this undoes it; get their commits first.",
+			paint(a.out, red, "Careful:"), some(diverged))
+	}
 }
 
 func (a *app) confirm(ctx context.Context) bool {

@@ -148,6 +148,22 @@ func TestUndoingAnUpgradeNeedsNoNetwork(t *testing.T) {
 	tc.Contains(t, w1.Must("/opt/bin/kubelet"), "v1.34.4")
 }
 
+func TestProgramsThatABootFetchesMidUpdateCanBeUndone(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Edit("v1.34.3", "v1.34.4")
+	s.Write("app.bu", strings.Replace(oldApp, "inline: old", "inline: poison", 1))
+	s.login["w1 apply"] = `timeout() { [[ $3 != daemon-reload ]] || kill -KILL 0; command timeout "$@"; }; export -f timeout`
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "run the update again")
+	w1.Must("/test/units/firelay-fetch.service")
+	s.login["w1 apply"] = ""
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "healthy again")
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" || strings.Contains(w1.Calls(), "v1.34.3/bin") {
+		t.Errorf("want the old kubelet back, with no download:\n%s%s", diff, w1.Calls())
+	}
+}
+
 func TestAFailedUpdatePutsTheManifestsBack(t *testing.T) {
 	manifest := func(value string) string { return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + value + "}}" }
 	s := newSite(t, tc.Head+"manifests: [a.yaml]"+tc.Nodes, "a.yaml", manifest("first"))
@@ -236,5 +252,27 @@ func TestTheLastCALeavesTheStoreAndAnUndoneOneToo(t *testing.T) {
 		if err := s.update("w1"); (err != nil) != (step.app == "poison") || w1.Has(trusted) != step.trusted {
 			t.Errorf("%+v: trusted is %t: %v", step, w1.Has(trusted), err)
 		}
+	}
+}
+
+func TestTheLastKeyGoesAndAFailedCopyBlocksNothing(t *testing.T) {
+	const keys = "ssh: {authorizedKeys: [" + keyA + "]}"
+	s := newSite(t, tc.Head+keys+tc.Nodes)
+	w1 := s.nodes["w1"]
+	// As Flatcar's program does, this leaves the copy alone when it finds no keys.
+	w1.Fake("update-ssh-keys", "cd /home/core/.ssh && keys=$(cat authorized_keys.d/*) && [[ ! -e /test/broken ]] && echo $keys >authorized_keys")
+	w1.Write("/test/broken", "")
+	s.Edit(keyA, keyB)
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "cannot copy the SSH keys")
+	w1.Write("/etc/kubernetes/kubelet/config.yaml", "drifted")
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "cannot copy the SSH keys")
+	tc.Contains(t, w1.Read("/etc/kubernetes/kubelet/config.yaml"), "KubeletConfiguration")
+	w1.Remove("/test/broken")
+	tc.Check(t, s.update("w1"))
+	tc.Contains(t, w1.Read("/home/core/.ssh/authorized_keys"), keyB)
+
+	s.Write("cluster.yaml", tc.Head+tc.Nodes)
+	if tc.Check(t, s.update("w1")); w1.Has("/home/core/.ssh/authorized_keys") {
+		t.Error("the key still lets its holder in")
 	}
 }

@@ -10,10 +10,11 @@ import (
 
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/rootfs"
+	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 // archive packs the steps and files in the form that node/apply.sh reads.
-func (n *Node) archive(serial int) ([]byte, error) {
+func (n *Node) archive(render secrets.Render) ([]byte, error) {
 	var data bytes.Buffer
 	var err error
 	w := tar.NewWriter(&data)
@@ -37,8 +38,8 @@ func (n *Node) archive(serial int) ([]byte, error) {
 			steps = fmt.Appendf(steps, "%s\t%s\t%o\t%s\t%s\t%s\n", entry.Type, item.Path, entry.Mode, entry.User, entry.Group, source)
 		}
 	}
-	add("serial", fmt.Appendln(nil, serial))
-	steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\tserial\n", rootfs.File, serialFile)
+	add("render", renderText(render))
+	steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\trender\n", rootfs.File, renderFile)
 	for _, reader := range n.Restarts {
 		restarts = fmt.Appendln(restarts, reader)
 	}

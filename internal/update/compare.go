@@ -10,6 +10,7 @@ import (
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
+	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 // Node is what an update would do to one node.
@@ -20,10 +21,12 @@ type Node struct {
 	Restarts []change.Reader
 	// Unfinished is set if an earlier update was cut short on this node.
 	Unfinished bool
+	// Diverged is set if its last update came from a checkout that this one has not seen.
+	Diverged bool
 
 	want   *rootfs.FS
 	runs   map[Component]Release
-	serial int
+	render secrets.Render
 }
 
 // HasWork reports whether there is anything to apply.
@@ -34,7 +37,7 @@ func (n *Node) HasWork() bool {
 // compare lists the steps in the order in which they are safe to take.
 func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
 	has := s.files(want)
-	n := &Node{Machine: m, runs: running(has, s.runs), serial: s.serial()}
+	n := &Node{Machine: m, runs: running(has, s.runs), render: s.render()}
 	if was, is := change.IdentityOf(has), change.IdentityOf(want); was != is {
 		n.Items = []change.Item{change.IdentityItem(was, is)}
 		return n
@@ -59,6 +62,7 @@ func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
 	}
 	n.Restarts = change.Ordered(append(n.Restarts, change.NewReaders(want).Of(touched...)...))
 	n.Moves = moves(has, want, n.runs, touched)
+	n.Diverged = n.HasWork() && diverged(n.render, u.Render)
 	return n
 }
 
@@ -68,7 +72,7 @@ func pathItem(action change.Action, path string) change.Item {
 
 func (s *state) removals(want *rootfs.FS) (items []change.Item) {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.inventory[1:]))) {
-		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == serialFile {
+		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == renderFile {
 			continue
 		}
 		if unit := rootfs.UnitOf(path); path == rootfs.UnitDir+unit && !want.Enabled[unit] {

@@ -7,16 +7,12 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
-
-// serialFile holds the number of the last render that an update brought to a node.
-const serialFile = "/var/lib/firelay/render"
 
 // state is what is really on a node.
 type state struct {
@@ -40,7 +36,7 @@ func questions(want *rootfs.FS) (text []byte) {
 		}
 		text = fmt.Appendf(text, "entry\t%s\t%s\n", path, sum)
 	}
-	for _, path := range append([]string{serialFile}, change.IdentityFiles...) {
+	for _, path := range append([]string{renderFile}, change.IdentityFiles...) {
 		text = fmt.Appendf(text, "text\t%s\n", path)
 	}
 	for unit := range want.Enabled {
@@ -126,10 +122,4 @@ func (s *state) files(want *rootfs.FS) *rootfs.FS {
 		fs.Entries[path] = rootfs.Entry{Type: rootfs.File, Mode: 0o644, Data: text}
 	}
 	return fs
-}
-
-// serial is 0 on a node that no update has changed.
-func (s *state) serial() int {
-	serial, _ := strconv.Atoi(strings.TrimSpace(string(s.texts[serialFile])))
-	return serial
 }

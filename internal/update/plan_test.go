@@ -71,6 +71,13 @@ func TestWhatReliesOnAReinstallWaitsForIt(t *testing.T) {
 	tc.Contains(t, s.plan("w1"), "agent.service update", "enable agent.timer update")
 }
 
+func TestOurScriptsWaitForNoDisk(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", tc.Butane)
+	s.nodes["w1"].Write("/opt/bin/firelay-fetch", "of an earlier release")
+	s.Write("app.bu", tc.Butane+"storage: {filesystems: [{device: /dev/vdb, path: /var, format: ext4, with_mount_unit: true}]}")
+	tc.Contains(t, s.plan("w1"), "var.mount reinstall", "/opt/bin/firelay-fetch update")
+}
+
 func TestADiskThatLeavesTheFileStaysMounted(t *testing.T) {
 	s := newSite(t, withApp, "app.bu", withDisk)
 	diff, plan := s.diffAndPlan(func() { s.Write("app.bu", tc.Butane) })
@@ -125,6 +132,22 @@ func TestNoKubeletGetsAheadOfAnAPIServer(t *testing.T) {
 	tc.Contains(t, s.plan(), "cannot skip a minor release; update to 1.35 first")
 }
 
+func TestServersStayWithinAMinorReleaseOfEachOther(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes+"  - {name: m2, role: master, ip: 192.0.2.12}\n")
+	s.Edit("v1.34.3", "v1.35.1")
+	s.nodes["m1"] = install(t, s.updater().Configs[0])
+	s.Edit("v1.35.1", "v1.36.0")
+	tc.Contains(t, s.plan("m1"), "m2 runs kube-apiserver v1.34.3, which cannot skip a minor release; update to 1.35 first")
+}
+
+func TestATagThatNamesNoVersionHidesNoSkip(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes+"images: {kube-apiserver: 'example.com/kube-apiserver:a'}")
+	s.nodes["m1"].Write("/test/api-version", "v1.34.3")
+	s.Edit("v1.34.3", "v1.36.0")
+	s.Edit("apiserver:a", "apiserver:b")
+	tc.Contains(t, s.plan("m1"), "the kubelet of m1 would be v1.36.0", "API server of m1, at v1.34.3")
+}
+
 func TestWorkersWaitUntilTheAPIServerHasReallyMoved(t *testing.T) {
 	s := newSite(t, tc.Head+tc.Nodes)
 	s.nodes["m1"].Write("/test/api-version", "v1.34.3")
@@ -166,6 +189,32 @@ func TestAStaleCheckoutIsRefusedAndARevertIsNot(t *testing.T) {
 	tc.Contains(t, s.plan(), "w1 has render 2, and this is render 1", "--allow-older")
 	s.Write("firelay.lock", newLock)
 	tc.Check(t, s.update())
+}
+
+func TestAStaleCheckoutAppliesNoManifestsThroughAMasterThatIsBehind(t *testing.T) {
+	manifest := func(name string) string { return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}" }
+	s := newSite(t, tc.Head+"manifests: [a.yaml]"+tc.Nodes+"  - {name: m2, role: master, ip: 192.0.2.12}\n", "a.yaml", manifest("first"))
+	s.Write("a.yaml", manifest("second"))
+	s.Render()
+	staleLock := s.Read("firelay.lock")
+	s.Write("a.yaml", manifest("third"))
+	tc.Check(t, s.update("m1"))
+	s.Write("a.yaml", manifest("second"))
+	s.Write("firelay.lock", staleLock)
+	tc.Contains(t, s.plan("m2"), "m1 has render 3, and this is render 2")
+}
+
+func TestACheckoutThatWentItsOwnWayIsNamed(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	staleLock := s.Read("firelay.lock")
+	s.Write("app.bu", newApp)
+	tc.Check(t, s.update())
+	if s.nodes["w1"].Write("/etc/app/config", "drifted"); strings.Contains(s.plan(), "diverged") {
+		t.Error("a false alarm")
+	}
+	s.Write("app.bu", strings.Replace(oldApp, "inline: old", "inline: mine", 1))
+	s.Write("firelay.lock", staleLock)
+	tc.Contains(t, s.plan(), "w1 has diverged")
 }
 
 func TestServersGoFirstAndManifestsWaitForTheLastMaster(t *testing.T) {

@@ -135,7 +135,7 @@ func (s *site) updater() *Updater {
 		c.JSON = ownerID.ReplaceAll(c.JSON, nil)
 	}
 	return &Updater{
-		Plan: job.Plan, Configs: job.Configs, Serial: job.Render.Serial, Batch: 5, Patience: patience, Report: func(*plan.Machine, string) {},
+		Plan: job.Plan, Configs: job.Configs, Render: job.Render, Batch: 5, Patience: patience, Report: func(*plan.Machine, string) {},
 		connect: func(m *plan.Machine, remote string) *exec.Cmd {
 			return s.nodes[m.Name].Command(prelude + s.login[string(m.Name)+" "+callVerb.FindStringSubmatch(remote)[1]] + "\n" + remote)
 		},
@@ -166,6 +166,9 @@ func (s *site) plan(names ...string) string {
 	for _, n := range nodes {
 		if n.Unfinished {
 			text += fmt.Sprintln(n.Machine.Name, "is unfinished")
+		}
+		if n.Diverged {
+			text += fmt.Sprintln(n.Machine.Name, "has diverged")
 		}
 		for _, move := range n.Moves {
 			text += fmt.Sprintln(n.Machine.Name, move)

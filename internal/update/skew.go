@@ -1,7 +1,6 @@
 package update
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -35,17 +34,17 @@ func checkMove(n *Node, m Move, all []*Node) error {
 	switch {
 	case m.Component == Kubelet || !m.From.known() || !m.To.known():
 		return nil
-	case m.To.minor() > m.From.minor()+1:
-		return fmt.Errorf("%s runs %s %s, which cannot skip a minor release; update to %d.%d first", name, m.Component, m.From, m.From[0], m.From.minor()+1)
 	case m.To.minor() < m.From.minor():
 		return fmt.Errorf("%s runs %s %s, which cannot go back to %s; restore a snapshot onto new machines instead", name, m.Component, m.From, m.To)
-	case m.Component == APIServer || m.To.minor() <= etcdBefore37.minor():
-		return nil
 	}
-	for _, member := range all {
-		if runs := member.runs[m.Component]; runs.known() && runs.before(etcdBefore37) {
+	for _, peer := range all {
+		switch runs := peer.runs[m.Component]; {
+		case !runs.known():
+		case m.To.minor() > runs.minor()+1:
+			return fmt.Errorf("%s runs %s %s, which cannot skip a minor release; update to %d.%d first", peer.Machine.Name, m.Component, runs, runs[0], runs.minor()+1)
+		case m.Component != APIServer && m.To.minor() > etcdBefore37.minor() && runs.before(etcdBefore37):
 			return fmt.Errorf("%s runs %s %s, and %s may only follow %s or later; first render and update with Kubernetes 1.36, which brings that",
-				member.Machine.Name, m.Component, runs, m.To, etcdBefore37)
+				peer.Machine.Name, m.Component, runs, m.To, etcdBefore37)
 		}
 	}
 	return nil
@@ -74,7 +73,7 @@ func (u *Updater) checkKubelets(nodes []*Node) error {
 				api = master.runs[APIServer]
 				if move, moves := master.move(APIServer); moves && move.To.known() {
 					api = move.To
-				} else if moves { // Its tag does not say. The workers wait until it has.
+				} else if moves && (!api.known() || kubelet.To.minor() <= api.minor()+1) { // Its tag does not say. The workers wait until it has.
 					continue
 				}
 			}
@@ -82,29 +81,6 @@ func (u *Updater) checkKubelets(nodes []*Node) error {
 				return fmt.Errorf("the kubelet of %s would be %s, and may not be newer than the API server of %s, at %s\n"+
 					"update the masters first, reinstall any that needs it, and check what images pins", n.Machine.Name, kubelet.To, m.Name, api)
 			}
-		}
-	}
-	return nil
-}
-
-// checkAge refuses to take a node back, which is what a stale checkout would do.
-func (u *Updater) checkAge(nodes []*Node) error {
-	const advice = "nothing was changed; get the newest cluster file, firelay.lock and store, and render again, or pass --allow-older"
-	for _, n := range nodes {
-		if u.AllowOlder || !n.HasWork() {
-			continue
-		}
-		var older error
-		if n.serial > u.Serial {
-			older = fmt.Errorf("%s has render %d, and this is render %d", n.Machine.Name, n.serial, u.Serial)
-		}
-		for _, m := range n.Moves {
-			if m.To.known() && m.To.before(m.From) {
-				older = errors.Join(older, fmt.Errorf("it would take %s's %s", n.Machine.Name, m))
-			}
-		}
-		if older != nil {
-			return fmt.Errorf("this render is older than the nodes':\n%w\n%s", older, advice)
 		}
 	}
 	return nil

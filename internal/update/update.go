@@ -21,13 +21,14 @@ import (
 	"github.com/firelay-project/firelay/internal/compose"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
+	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 // Updater updates the nodes of one cluster.
 type Updater struct {
 	Plan                  *plan.Plan
 	Configs               []*compose.Config
-	Serial                int // Of the render that made the configs.
+	Render                secrets.Render // The one that made the configs.
 	SSHConfig, KnownHosts string
 	Batch                 int           // How many workers change at once.
 	Patience              time.Duration // How long a health check may take to pass, and a node to answer.
@@ -92,7 +93,7 @@ func (u *Updater) survey(ctx context.Context, selected []*plan.Machine) ([]*Node
 		case err != nil && (isSelected || n.Machine.IsMaster() && !u.Force):
 			return err
 		case err == nil && !isSelected:
-			n.runs = running(s.files(want), s.runs)
+			n.runs, n.render = running(s.files(want), s.runs), s.render()
 		case err == nil:
 			if *n = *u.compare(n.Machine, want, s); !n.HasWork() {
 				n.want = nil // A large cluster's files need not all stay in memory.
@@ -188,7 +189,7 @@ func (u *Updater) applyAll(ctx context.Context, nodes ...*Node) error {
 }
 
 func (u *Updater) apply(ctx context.Context, n *Node) error {
-	archive, err := n.archive(u.Serial)
+	archive, err := n.archive(u.Render)
 	if err != nil {
 		return err
 	}

@@ -57,6 +57,8 @@ distrust() { [[ -e /etc/firelay/trusted-cas.pem ]] || trust /dev/null </dev/null
 go_forward() {
   local reader
   note_running
+  # If the node dies once the list of downloads has changed, its next boot fetches them.
+  ! grep -qxF firelay-fetch.service "$txn/restarts" || keep_programs || return
   take_steps && distrust && systemctl daemon-reload || return
   while read -r reader; do
     case $reader in
@@ -106,7 +108,8 @@ change() {
     status=$?
   fi
   if ((status == 0 || status == 3)); then
-    sync "$txn" && drop_old_files && find "$txn" -mindepth 1 -depth ! -name restarts -delete && rm "$txn/restarts" || status=$((status ? status : 1))
+    sync "$txn" && drop_old_files && copy_ssh_keys &&
+      find "$txn" -mindepth 1 -depth ! -name restarts -delete && rm "$txn/restarts" || status=$((status ? status : 1))
   fi
   return $status
 }

@@ -10,6 +10,7 @@
 # shellcheck disable=SC2154 # See common.sh.
 # shellcheck disable=SC2034 # For restart.sh.
 declare -A changed
+ssh_keys=/home/core/.ssh/authorized_keys.d/ignition
 
 # The kubelet, systemd and kubectl all pass over such names.
 beside() { echo "${1%/*}/.${1##*/}.firelay-$2"; }
@@ -85,20 +86,6 @@ put_files_back() {
   ((status == 0)) && : >"$txn/journal"
 }
 
-# Flatcar and Debian read a copy of the keys that Ignition wrote.
-copy_ssh_keys() {
-  local keys=/home/core/.ssh/authorized_keys.d/ignition
-  if [[ ! $(recorded "$txn/done" $keys) ]]; then
-    return 0
-  elif command -v update-ssh-keys >/dev/null; then
-    update-ssh-keys -u core
-  elif [[ -e /opt/bin/firelay-debian && -e $keys ]]; then
-    cp -p $keys "${keys%.d/*}.new" && mv -f "${keys%.d/*}.new" "${keys%.d/*}"
-  elif [[ -e /opt/bin/firelay-debian ]]; then
-    rm -f "${keys%.d/*}"
-  fi
-}
-
 # drop_old_files finishes a change for good, once its journal has been renamed to done.
 drop_old_files() {
   local kind path
@@ -106,5 +93,16 @@ drop_old_files() {
   while fields kind path _; do
     [[ $kind != kept ]] || rm -f -- "$(beside "$path" old)" || return
   done <"$txn/done"
-  copy_ssh_keys && rm -f "$txn/done"
+  if [[ $(recorded "$txn/done" $ssh_keys) ]]; then mv -f "$txn/done" "$txn/keys-changed"; else rm -f "$txn/done"; fi
+}
+
+# Flatcar and Debian read a copy of the keys that Ignition wrote. Flatcar's program never empties its copy.
+copy_ssh_keys() {
+  local copy=${ssh_keys%.d/*}
+  [[ -e "$txn/keys-changed" ]] || return 0
+  if command -v update-ssh-keys >/dev/null; then
+    if [[ $(ls -A "$copy.d") ]]; then update-ssh-keys -u core; else rm -f "$copy"; fi
+  elif [[ -e /opt/bin/firelay-debian ]]; then
+    if [[ -e $ssh_keys ]]; then cp -p $ssh_keys "$copy.new" && mv -f "$copy.new" "$copy"; else rm -f "$copy"; fi
+  fi || { echo "cannot copy the SSH keys to $copy" && return 1; }
 }
