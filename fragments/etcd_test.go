@@ -33,6 +33,7 @@ type etcdSite struct {
 	cluster *tc.Cluster
 	common  *testnode.Node // Holds the programs, and a certificate for all.
 	subnet  string
+	keys    string // More of the cluster file.
 }
 
 var etcdSites atomic.Int32
@@ -40,7 +41,7 @@ var etcdSites atomic.Int32
 func newEtcdSite(t *testing.T, masters ...int) *etcdSite {
 	t.Helper()
 	t.Parallel()
-	s := &etcdSite{t, tc.New(t, ""), testnode.New(t), fmt.Sprintf("127.%d.%d.", 1+os.Getpid()%250, etcdSites.Add(1)%250)}
+	s := &etcdSite{t, tc.New(t, ""), testnode.New(t), fmt.Sprintf("127.%d.%d.", 1+os.Getpid()%250, etcdSites.Add(1)%250), ""}
 	programs, err := etcdPrograms()
 	tc.Check(t, err)
 	for name, path := range programs { // The cache may be closed to the user who runs the scripts.
@@ -54,7 +55,7 @@ func newEtcdSite(t *testing.T, masters ...int) *etcdSite {
 
 func (s *etcdSite) render(masters ...int) {
 	s.t.Helper()
-	text := tc.Head + "nodes:\n"
+	text := tc.Head + s.keys + "nodes:\n"
 	for _, i := range masters {
 		text += fmt.Sprintf("  - {name: m%d, role: master, ip: 192.0.2.1%[1]d}\n", i)
 	}
@@ -215,6 +216,56 @@ func TestAFounderFoundsOnlyOnce(t *testing.T) {
 	m1.Remove("/var/lib/etcd/member")
 	tc.Contains(t, m1.Read("/run/etcd/etcd.yaml"), "initial-cluster-state: existing")
 	m1.Start("/opt/bin/etcd --config-file=/run/etcd/etcd.yaml 2>&1; sleep infinity").Await("cannot fetch cluster info")
+}
+
+func TestAMemberWithItsLogElsewhereHasData(t *testing.T) {
+	s := newEtcdSite(t, 1)
+	s.keys = "etcd: {config: {wal-dir: /var/lib/etcd/log}}\n"
+	s.render(1, 2)
+	m1, m2 := s.boot(1), s.boot(2)
+	m1.ctl("put key kept")
+	m2.ctl("get key")
+	m1.Must("/opt/bin/firelay-etcd snapshot")
+	m2.unit.Kill()
+	if output := m2.Must("timeout 60 /opt/bin/firelay-etcd prepare"); output != "" {
+		t.Errorf("it takes itself for blank: %s", output)
+	}
+	m2.start().ctl("del key")
+	for _, m := range []*member{m1, m2} {
+		m.unit.Kill()
+		m.Must("/opt/bin/firelay-etcd restore " + m1.Path("/var/lib/etcd-snapshots/*.db"))
+	}
+	oneCluster(t, m1.start(), m2.start())
+}
+
+func TestADeadMemberMustGoBeforeAnotherJoins(t *testing.T) {
+	s := newEtcdSite(t, 1, 2, 3)
+	m1, m2, m3 := s.boot(1), s.boot(2), s.boot(3)
+	m1.ctl("put key kept")
+	oneCluster(t, m1, m2, m3)
+	m3.unit.Kill()
+	s.render(1, 2, 4)
+	m4 := s.boot(4)
+	m4.waits("remove any member that is gone for good")
+	m1.ctl("member remove $(/opt/bin/firelay-etcd ctl member list | grep ' m3,' | cut -d, -f1)")
+	oneCluster(t, m1, m2, m4)
+}
+
+// A pod may start long after prepare, and etcd refuses a list of members that is out of date.
+func TestALearnerThatHasNotStartedJoinsAgainWhenTheMembersChange(t *testing.T) {
+	s := newEtcdSite(t, 1, 2)
+	m1, m2 := s.boot(1), s.boot(2)
+	m1.ctl("put key kept")
+	oneCluster(t, m1, m2)
+	s.render(1, 2, 3)
+	m3 := s.install(3)
+	m3.Must("/opt/bin/firelay-etcd prepare")
+	promote := m3.Start("/opt/bin/firelay-etcd promote || { echo failed; sleep infinity; }")
+	promote.Await("etcd has no data yet")
+	m1.ctl("member remove $(/opt/bin/firelay-etcd ctl member list | grep ' m2,' | cut -d, -f1)")
+	m2.unit.Kill()
+	promote.Await("failed")
+	oneCluster(t, m1, m3.start())
 }
 
 func TestMastersThatWereEditedBeforeTheyBootedFoundACluster(t *testing.T) {

@@ -10,6 +10,7 @@ fi
 # shellcheck source=/dev/null
 source "/etc/firelay/$cluster.env"
 data=/var/lib/$cluster
+wal=${WAL_DIR:-$data/member/wal}
 snapshots=/var/lib/$cluster-snapshots
 pki=/etc/$cluster/pki
 learner=/var/lib/firelay/$cluster-learner # Exists from a join until the promotion.
@@ -17,7 +18,7 @@ owner=232
 
 ctl_at() { /opt/bin/etcdctl --endpoints="$1" --cacert="$pki/ca.crt" --cert="$pki/peer.crt" --key="$pki/peer.key" "${@:2}"; }
 others() { ctl_at "${OTHER_ENDPOINTS:?}" --dial-timeout=2s --command-timeout=5s "$@"; }
-has_data() { [[ -d $data/member/wal ]]; }
+has_data() { [[ -d $data/member ]] && compgen -G "$wal/*.wal" >/dev/null; }
 is_unit() { [[ -e /etc/systemd/system/$cluster.service ]]; }
 wait_for() { [[ $1 == "${reason:-}" ]] || echo "waiting: $1"; reason=$1 && sleep 1; }
 
@@ -111,9 +112,10 @@ find_place() {
     if [[ $states == *"has data"* ]]; then
       if said=$(join 2>&1); then
         list=$(sed -n 's/^ETCD_INITIAL_CLUSTER="\(.*\)"/\1/p' <<<"$said")
-        rm -rf "$data/member"
+        rm -rf "$data/member" "$wal"/*.wal
         echo "joining as a learner" && break
       fi
+      [[ $said != *"unhealthy cluster"* ]] || said+="; remove any member that is gone for good"
       wait_for "${states//$'\n'/, }, and the cluster takes no member now: ${said##*Error: }"
     elif grep -qv ' is blank$' <<<"$states"; then
       wait_for "${states//$'\n'/, }; a new cluster needs every member, with the same list"
@@ -146,10 +148,21 @@ prepare() {
   chcon -R --reference="/etc/$cluster" "$data" "/run/$cluster" 2>/dev/null || true
 }
 
+peer_urls() { grep -oE "https://[^,' ]+:${PEER_URL##*:}" | LC_ALL=C sort; }
+
+list_is_stale() {
+  local now
+  now=$(others member list 2>/dev/null) && [[ $(peer_urls <<<"$now") != "$(grep ^initial-cluster: "/run/$cluster/etcd.yaml" | peer_urls)" ]]
+}
+
 # promote ends a first start. It gives a learner its vote, which etcd refuses until it has caught up.
 promote() {
   local id is_learner said
-  until has_data; do wait_for "etcd has no data yet"; done
+  until has_data; do
+    # A pod may start long after the join. Its unit then prepares again.
+    if [[ -e $learner ]] && list_is_stale; then echo "the members have changed since this one joined" && return 1; fi
+    wait_for "etcd has no data yet"
+  done
   write_config
   while [[ -e $learner ]]; do
     IFS=, read -r id _ _ _ _ is_learner < <(others member list 2>/dev/null | tr -d ' ' | grep -F ",$PEER_URL,") || true
@@ -180,7 +193,7 @@ stop() {
 }
 
 restore() {
-  local file=${1:?$usage}
+  local file=${1:?$usage} replaced
   if [[ -n $(pod_pids) ]] || systemctl is-active --quiet "$cluster.service"; then
     echo "etcd is running; first run 'firelay-etcd stop' on every member" >&2
     exit 1
@@ -193,8 +206,11 @@ restore() {
     --bump-revision=1000000000 --mark-compacted
   chown -R $owner:$owner "$data"
   install -d -m 0700 "$snapshots"
-  if [[ -e $data/member ]]; then mv "$data/member" "$snapshots/replaced-$(date -u +%Y%m%dT%H%M%SZ)"; fi
+  replaced=$snapshots/replaced-$(date -u +%Y%m%dT%H%M%SZ)
+  if [[ -e $data/member ]]; then mv "$data/member" "$replaced"; fi
+  if compgen -G "$wal/*.wal" >/dev/null; then mkdir -p "$replaced/wal" && mv "$wal"/*.wal "$replaced/wal"; fi
   mv "$data/restored/member" "$data/member"
+  if [[ ! $wal -ef $data/member/wal ]]; then install -d -m 0700 -o $owner -g $owner "$wal" && mv "$data/member/wal"/*.wal "$wal"; fi
   rmdir "$data/restored"
   rm -f "$learner"
   if is_unit; then

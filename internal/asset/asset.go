@@ -83,9 +83,9 @@ var own = map[string]generator{
 	"calico/10-calico.conflist": (*Set).calicoUnitCNI,
 	"pods/kube-apiserver.yaml":  staticPod("kube-apiserver"),
 	"etcd/etcd.yaml":            func(s *Set, m *plan.Machine) []byte { return etcdConfig(s.KubernetesEtcd, m, s.etcdSettings()) },
-	"etcd/member.env":           func(s *Set, m *plan.Machine) []byte { return s.memberEnv(s.KubernetesEtcd, m) },
+	"etcd/member.env":           func(s *Set, m *plan.Machine) []byte { return s.memberEnv(s.KubernetesEtcd, m, s.Etcd.Config) },
 	"calico-etcd/etcd.yaml":     func(s *Set, m *plan.Machine) []byte { return etcdConfig(s.CalicoEtcd, m, nil) },
-	"calico-etcd/member.env":    func(s *Set, m *plan.Machine) []byte { return s.memberEnv(s.CalicoEtcd, m) },
+	"calico-etcd/member.env":    func(s *Set, m *plan.Machine) []byte { return s.memberEnv(s.CalicoEtcd, m, nil) },
 }
 
 // IsOwn reports whether a file may differ between machines of one kind.

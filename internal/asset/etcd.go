@@ -65,14 +65,14 @@ func initialCluster(etcd plan.Etcd) string {
 	return strings.Join(peers, ",")
 }
 
-func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine) []byte {
+func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []byte {
 	var others []config.URL
 	for i, member := range etcd.Members {
 		if member != m {
 			others = append(others, etcd.URLs[i])
 		}
 	}
-	return env{
+	values := env{
 		"MEMBER_NAME":     string(m.Name),
 		"PEER_URL":        m.At(etcd.PeerPort).URL(),
 		"LISTEN_PEER_URL": listenURL(m, etcd.PeerPort),
@@ -80,5 +80,9 @@ func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine) []byte {
 		"OTHER_ENDPOINTS": join(others, ","),
 		"INITIAL_CLUSTER": initialCluster(etcd),
 		"KEEP_SNAPSHOTS":  strconv.Itoa(s.Etcd.KeepSnapshots),
-	}.file()
+	}
+	if folder, isSet := overrides["wal-dir"].(string); isSet { // It shows whether the member has data.
+		values["WAL_DIR"] = folder
+	}
+	return values.file()
 }

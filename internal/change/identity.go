@@ -8,9 +8,9 @@ import (
 )
 
 // IdentityFiles say what a machine was installed as.
-var IdentityFiles = []string{"/etc/firelay/node.env", "/etc/firelay/etcd.env"}
+var IdentityFiles = []string{"/etc/firelay/node.env", "/etc/firelay/etcd.env", "/etc/etcd/etcd.yaml"}
 
-var identityLine = regexp.MustCompile(`(?m)^(NODE_(ROLE|OS|ARCH)|PEER_URL)=.*\n`)
+var identityLine = regexp.MustCompile(`(?m)^((NODE_(ROLE|OS|ARCH)|PEER_URL)=|wal-dir:).*\n`)
 
 // IdentityOf picks from the IdentityFiles what no update can change.
 func IdentityOf(fs *rootfs.FS) (identity string) {
