@@ -1,7 +1,8 @@
 #!/bin/bash
 # Applies the manifests in $1, then those in $1/user, and labels this master.
 # Manifests that the cluster has had are not applied again, so a reboot does not
-# undo what an operator changed with kubectl.
+# undo what an operator changed with kubectl. `firelay update` has only the last master
+# apply them, and says so in the others' stamps.
 set -euo pipefail
 folder=$1
 stamp=/var/lib/firelay/manifests-applied
@@ -22,7 +23,7 @@ retry kubectl get --raw /readyz >/dev/null
 digest=$(find "$folder" -type f ! -name '*.firelay-old' -print0 | LC_ALL=C sort -z | xargs -0r sha256sum | sha256sum | cut -d' ' -f1)
 applied=$(retry kubectl get configmap firelay-manifests -n kube-system --ignore-not-found -o 'jsonpath={.data.digest}')
 
-if [[ $applied == "$digest" ]] || { [[ -n $applied ]] && grep -qsx "$digest" $stamp; }; then
+if [[ $applied == "$digest" ]] || { [[ -n $applied ]] && grep -qsx -e "$digest" -e "by another master" $stamp; }; then
   label
 else
   # From here on the cluster has neither the old manifests nor these. An undo must know that.

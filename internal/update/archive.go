@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/firelay-project/firelay/internal/rootfs"
 	"github.com/firelay-project/firelay/internal/secrets"
 )
+
+// manifestsStamp keeps firelay-bootstrap from applying the manifests again at each boot.
+const manifestsStamp = "/var/lib/firelay/manifests-applied"
 
 // archive packs the steps and files in the form that node/apply.sh reads.
 func (n *Node) archive(render secrets.Render) ([]byte, error) {
@@ -38,8 +42,13 @@ func (n *Node) archive(render secrets.Render) ([]byte, error) {
 			steps = fmt.Appendf(steps, "%s\t%s\t%o\t%s\t%s\t%s\n", entry.Type, item.Path, entry.Mode, entry.User, entry.Group, source)
 		}
 	}
-	add("render", renderText(render))
-	steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\trender\n", rootfs.File, renderFile)
+	note := func(file string, text []byte) {
+		add(path.Base(file), text)
+		steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\t%s\n", rootfs.File, file, path.Base(file))
+	}
+	if note(renderFile, renderText(render)); n.leavesManifests {
+		note(manifestsStamp, []byte("by another master\n"))
+	}
 	for _, reader := range n.Restarts {
 		restarts = fmt.Appendln(restarts, reader)
 	}

@@ -27,6 +27,9 @@ type Node struct {
 	want   *rootfs.FS
 	runs   map[Component]Release
 	render secrets.Render
+
+	owesManifests   bool // Its unfinished update may have applied some.
+	leavesManifests bool // A later master applies them.
 }
 
 // HasWork reports whether there is anything to apply.
@@ -52,7 +55,7 @@ func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
 	n.addInventory(s)
 
 	var touched []string
-	n.Restarts = s.restarts
+	n.Restarts, n.owesManifests = s.restarts, slices.Contains(s.restarts, change.Bootstrap)
 	for _, item := range n.Items {
 		if item.Effect == change.Update && item.Action == change.Enable {
 			n.Restarts = append(n.Restarts, change.Reader(item.Path))
@@ -72,7 +75,7 @@ func pathItem(action change.Action, path string) change.Item {
 
 func (s *state) removals(want *rootfs.FS) (items []change.Item) {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.inventory[1:]))) {
-		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == renderFile {
+		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == renderFile || path == manifestsStamp {
 			continue
 		}
 		if unit := rootfs.UnitOf(path); path == rootfs.UnitDir+unit && !want.Enabled[unit] {

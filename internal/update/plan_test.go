@@ -191,19 +191,6 @@ func TestAStaleCheckoutIsRefusedAndARevertIsNot(t *testing.T) {
 	tc.Check(t, s.update())
 }
 
-func TestAStaleCheckoutAppliesNoManifestsThroughAMasterThatIsBehind(t *testing.T) {
-	manifest := func(name string) string { return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}" }
-	s := newSite(t, tc.Head+"manifests: [a.yaml]"+tc.Nodes+"  - {name: m2, role: master, ip: 192.0.2.12}\n", "a.yaml", manifest("first"))
-	s.Write("a.yaml", manifest("second"))
-	s.Render()
-	staleLock := s.Read("firelay.lock")
-	s.Write("a.yaml", manifest("third"))
-	tc.Check(t, s.update("m1"))
-	s.Write("a.yaml", manifest("second"))
-	s.Write("firelay.lock", staleLock)
-	tc.Contains(t, s.plan("m2"), "m1 has render 3, and this is render 2")
-}
-
 func TestACheckoutThatWentItsOwnWayIsNamed(t *testing.T) {
 	s := newSite(t, withApp, "app.bu", oldApp)
 	staleLock := s.Read("firelay.lock")
@@ -231,5 +218,13 @@ func TestServersGoFirstAndManifestsWaitForTheLastMaster(t *testing.T) {
 	}
 	if !slices.Equal(got, []string{"m3[]", "e1[]", "m1[]", "m2[bootstrap.service]", "w1[]"}) {
 		t.Error(got)
+	}
+}
+
+func TestMovingEtcdsLogTakesAReinstall(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes)
+	s.Write("cluster.yaml", tc.Head+tc.Nodes+"etcd: {config: {wal-dir: /var/lib/etcd/log}}")
+	if plan := s.plan("m1"); !strings.Contains(plan, " reinstall") || strings.Contains(plan, " update") {
+		t.Error(plan)
 	}
 }

@@ -29,6 +29,7 @@ const (
 	exitPutBack     = 3
 	exitStillBroken = 4
 	exitHalfBack    = 5
+	exitNoWayBack   = 6
 )
 
 // script joins the files of node/ that a verb needs. It brings all that it uses,
@@ -40,7 +41,7 @@ func (v verb) script() string {
 	case verbHealth:
 		return joinParts("health") + "health"
 	case verbApply, verbForce:
-		return joinParts("health", "journal", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
+		return joinParts("health", "journal", "before", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
 	default:
 		return joinParts("lock") + "lock"
 	}

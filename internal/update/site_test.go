@@ -44,7 +44,7 @@ var fakes = map[string]string{
 	// A unit is active while it is enabled. A restart runs the file of its name in /test/units.
 	"systemctl": `unit=${*: -1}; case $1 in
 		is-enabled) if [[ -e /test/enabled/$unit ]]; then state=enabled; else state=disabled; fi; [[ $2 == --quiet ]] || echo $state; [[ $state == enabled ]] ;;
-		is-active) if [[ -e /test/enabled/$unit ]]; then echo active; else echo inactive; fi ;;
+		is-active) if [[ -e /test/failed/$unit ]]; then echo failed; elif [[ -e /test/enabled/$unit ]]; then echo active; else echo inactive; fi ;;
 		enable) : >/test/enabled/$unit ;;
 		disable) /test/tools/rm -f /test/enabled/$unit ;;
 		restart) [[ ! -e /test/units/$unit ]] || /test/units/$unit ;;
@@ -61,7 +61,7 @@ var fakes = map[string]string{
 		*/leases/*) echo "\"renewTime\":\"$EPOCHREALTIME\"" ;;
 		*) echo '"type":"Ready","status":"True"' ;;
 		esac`,
-	"firelay-etcd": `[[ $* != *status ]] || echo "url, id, $(cat /test/etcd-version), 3.6.0"`,
+	"firelay-etcd": `[[ $* != *status ]] || echo "url, id, $(cat /test/etcd-version), $(cat /test/etcd-storage || echo 3.6.0), 20 kB"`,
 	"firelay-kubectl": `case "$*" in
 		*"get configmap"*) cat /test/digest 2>/dev/null || true ;;
 		*"create configmap"*) grep -o 'digest=[^ ]*' <<<"$*" | cut -d= -f2 ;;

@@ -118,7 +118,8 @@ func (u *Updater) order(nodes []*Node) []*Node {
 	// Manifests wait for the last master, so that no add-on is newer than an API server.
 	applies := func(n *Node) bool { return slices.Contains(n.Restarts, change.Bootstrap) }
 	for i, n := range nodes {
-		if slices.ContainsFunc(nodes[i+1:], applies) && !n.Unfinished {
+		if applies(n) && slices.ContainsFunc(nodes[i+1:], applies) && !n.owesManifests {
+			n.leavesManifests = true
 			n.Restarts = slices.DeleteFunc(n.Restarts, func(r change.Reader) bool { return r == change.Bootstrap })
 		}
 	}
@@ -205,7 +206,8 @@ func (u *Updater) apply(ctx context.Context, n *Node) error {
 	if remote, ok := errors.AsType[*remoteError](err); ok && remote.began {
 		if outcome, ok := map[int]string{
 			exitPutBack:     putBack,
-			exitStillBroken: "did not recover; its files were put back, but it is still not healthy",
+			exitStillBroken: "did not recover; its files were put back, but it is still not healthy. Mend it and update again, or accept it as it is with `firelay update --force " + string(n.Machine.Name) + "`",
+			exitNoWayBack:   "did not recover, and keeps its new files, since the old etcd could not start. Mend the cause and update again",
 			exitHalfBack:    "did not recover, and not all could be put back. It keeps its old files and its journal, so mend the cause and update again",
 		}[remote.code]; ok {
 			return fmt.Errorf("%s %s; the update stopped there\n  %s", n.Machine.Name, outcome, remote.output)

@@ -5,7 +5,8 @@
 # It finishes by itself if the connection drops. While $txn/restarts exists, the node is
 # unfinished: the next run goes on from there, and can still undo it all.
 # shellcheck disable=SC2154 # See common.sh.
-forced=
+forced='' undoing=''
+touched=yes # Empty until a first attempt has taken a step.
 [[ $verb != force ]] || forced=yes
 downloads=/var/lib/firelay/downloads
 manifests_applied=/var/lib/firelay/manifests-applied
@@ -38,6 +39,7 @@ take_steps() {
       remove) keep "$root$name" && rm -f -- "$root$name" ;;
       enable | disable) switch_unit "$step" "$name" ;;
     esac </dev/null || { echo "cannot take the step: $step $name" && return 1; }
+    touched=yes
   done <"$txn/new/steps"
 }
 
@@ -85,19 +87,33 @@ put_back() {
   return $status
 }
 
+# An undo cannot mend a unit that was down before the update.
+excused() { [[ $undoing ]] && was_down "$1"; }
+
 # go_back restarts every reader, even after one has failed, so that none keeps the new files.
 go_back() {
-  local reader status=3
+  local reader status=3 undoing=yes
+  ! past_return || return 6
   put_back || status=5
-  while read -r reader; do restart "$reader" || status=$((status == 5 ? 5 : 4)); done <"$txn/restarts"
+  while [[ $touched ]] && read -r reader; do
+    if excused "$reader"; then
+      forced=yes restart "$reader"
+      echo "$reader was not running before either"
+    else
+      restart "$reader" || status=$((status == 5 ? 5 : 4))
+    fi
+  done <"$txn/restarts"
   ((status != 3)) || [[ $forced ]] || recovered || status=4
   return $status
 }
 
 receive() {
   drop_old_files && rm -rf "$txn/new" && mkdir "$txn/new" && tar -xC "$txn/new" || return
-  [[ -e "$txn/restarts" ]] || rm -f $manifests_touched "$txn/units" || return
-  touch "$txn/journal" "$txn/units" && sync "$txn/new/restarts" && mv -f "$txn/new/restarts" "$txn/restarts"
+  if [[ ! -e "$txn/restarts" ]]; then
+    touched=
+    rm -f $manifests_touched "$txn/units" && describe <"$txn/new/restarts" >"$txn/before" || return
+  fi
+  touch "$txn"/{journal,units,before} && sync "$txn/before" "$txn/new/restarts" && mv -f "$txn/new/restarts" "$txn/restarts"
 }
 
 change() {

@@ -31,10 +31,12 @@ servers_answer() {
   has_unit firelay-keeper.service || for port in 10257 10259; do get -k https://127.0.0.1:$port/healthz || return; done
 }
 
+is_down() { [[ $(systemctl is-active -- "$1") =~ failed|activating ]]; }
+
 units_run() {
   local reader
   while read -r reader; do
-    [[ $reader == pod/* || ! $(systemctl is-active -- "$reader") =~ failed|activating ]] || { echo "$reader is not running" && return 1; }
+    [[ $reader == pod/* ]] || excused "$reader" || ! is_down "$reader" || { echo "$reader is not running" && return 1; }
   done <"$txn/restarts"
 }
 

@@ -15,6 +15,7 @@ ssh_keys=/home/core/.ssh/authorized_keys.d/ignition
 # The kubelet, systemd and kubectl all pass over such names.
 beside() { echo "${1%/*}/.${1##*/}.firelay-$2"; }
 exists() { [[ -e $1 || -L $1 ]]; }
+is_folder() { [[ -d $1 && ! -L $1 ]]; }
 inode() { stat -c %i -- "$1" 2>/dev/null; }
 
 # record FILE FIELD... adds a whole line or nothing, even on a full disk.
@@ -34,7 +35,7 @@ keep() {
     return 0
   elif ! exists "$1"; then
     record "$txn/journal" "${2:-added}" "$1"
-  elif [[ -d $1 && ! -L $1 ]]; then
+  elif is_folder "$1"; then
     record "$txn/journal" folder "$1" "$(stat -c $'%a\t%u:%g' -- "$1")"
   else # A copy appears whole or not at all. It is for filesystems with no hard links.
     rm -f -- "$old" && { [[ $known ]] || record "$txn/journal" kept "$1"; } &&
@@ -61,14 +62,13 @@ put_path_back() {
   old=$(beside "$2" old)
   rm -f -- "$(beside "$2" new)" || return
   case $1 in
-    added) rm -f -- "$2" ;;
-    made) if [[ -d $2 ]]; then rmdir --ignore-fail-on-non-empty -- "$2"; else rm -f -- "$2"; fi ;;
+    added | made) if is_folder "$2"; then rmdir --ignore-fail-on-non-empty -- "$2"; else rm -f -- "$2"; fi ;;
     folder) chown "$4" -- "$2" && chmod "0$3" -- "$2" ;;
     kept)
       if [[ $(inode "$old") == "$(inode "$2")" ]]; then
         rm -f -- "$old"
       elif exists "$old"; then
-        mv -fT -- "$old" "$2" && changed[$2]=yes
+        { ! is_folder "$2" || rmdir -- "$2"; } && mv -fT -- "$old" "$2" && changed[$2]=yes
       fi
       ;;
   esac

@@ -1,0 +1,131 @@
+package update
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	tc "github.com/firelay-project/firelay/internal/testcluster"
+)
+
+func TestARunThatDiedCanStillBeUndone(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Write("app.bu", strings.Replace(newApp, "inline: new", "inline: poison", 1))
+	w1.Fake("/test/units/new.service", "/test/tools/rm $0; kill -KILL $(cat /test/group)")
+	s.login["w1 apply"] = "echo -$$ >/test/group"
+	tc.Contains(t, fmt.Sprint(s.update()), "run the update again")
+	tc.Contains(t, s.plan(), "w1 is unfinished")
+	tc.Contains(t, fmt.Sprint(s.update()), "w1 did not recover, so its files were put back, and it is healthy again", "connection refused")
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheJournalLastsUntilTheUndoHasSucceeded(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Write("app.bu", strings.Replace(newApp, "inline: new", "inline: poison", 1))
+	w1.Fake("mv", `[[ $3 != *.config.firelay-old ]] && exec /test/tools/mv "$@"`)
+	tc.Contains(t, fmt.Sprint(s.update()), "not all could be put back", "/etc/app/config could not be put back")
+	w1.Remove("/test/fakes/mv")
+
+	w1.Write("/test/sick", "")
+	tc.Contains(t, fmt.Sprint(s.update()), "its files were put back, but it is still not healthy")
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
+		t.Error(diff)
+	}
+	w1.Remove("/test/sick")
+	s.Write("app.bu", oldApp)
+	tc.Contains(t, s.plan(), "w1 is unfinished")
+	tc.Check(t, s.update())
+	tc.Contains(t, s.plan(), "up to date")
+}
+
+func TestUndoingAnUpgradeNeedsNoNetwork(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Edit("v1.34.3", "v1.34.4")
+	s.Write("app.bu", strings.Replace(oldApp, "inline: old", "inline: poison", 1))
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "healthy again")
+	if calls := w1.Calls(); !strings.Contains(calls, "v1.34.4/bin") || strings.Contains(calls, "v1.34.3/bin") {
+		t.Errorf("want the new kubelet fetched, and not the old one:\n%s", calls)
+	}
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
+		t.Error(diff)
+	}
+	s.Write("app.bu", oldApp)
+	tc.Check(t, s.update("w1"))
+	tc.Contains(t, w1.Must("/opt/bin/kubelet"), "v1.34.4")
+}
+
+func TestProgramsThatABootFetchesMidUpdateCanBeUndone(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	old := disk(t, w1)
+	s.Edit("v1.34.3", "v1.34.4")
+	s.Write("app.bu", strings.Replace(oldApp, "inline: old", "inline: poison", 1))
+	s.login["w1 apply"] = `timeout() { [[ $3 != daemon-reload ]] || kill -KILL 0; command timeout "$@"; }; export -f timeout`
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "run the update again")
+	w1.Must("/test/units/firelay-fetch.service")
+	s.login["w1 apply"] = ""
+	tc.Contains(t, fmt.Sprint(s.update("w1")), "healthy again")
+	if diff := cmp.Diff(old, disk(t, w1)); diff != "" || strings.Contains(w1.Calls(), "v1.34.3/bin") {
+		t.Errorf("want the old kubelet back, with no download:\n%s%s", diff, w1.Calls())
+	}
+}
+
+func TestAFileThatBecameAFolderIsPutBack(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", tc.Butane+"storage: {files: [{path: /etc/app, contents: {inline: old}}]}")
+	old := disk(t, s.nodes["w1"])
+	s.Write("app.bu", tc.Butane+"storage: {files: [{path: /etc/app/config, contents: {inline: poison}}]}")
+	tc.Contains(t, fmt.Sprint(s.update()), "healthy again")
+	if diff := cmp.Diff(old, disk(t, s.nodes["w1"])); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAFailureBeforeAnyChangeRestartsNothing(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes)
+	m1 := s.nodes["m1"]
+	s.Edit("\nnodes:", "  kubelet: {config: {maxPods: 50}}\nnodes:")
+	m1.Fake("ln", "exit 1")
+	m1.Fake("cp", "exit 1")
+	if tc.Contains(t, fmt.Sprint(s.update()), "healthy again"); strings.Contains(m1.Calls(), "systemctl restart") {
+		t.Error(m1.Calls())
+	}
+}
+
+func TestAUnitThatHadFailedBeforeDoesNotFailTheUndo(t *testing.T) {
+	app := strings.Replace(oldApp, "/bin/true", "/bin/app /etc/app/config", 1)
+	s := newSite(t, withApp, "app.bu", app)
+	w1 := s.nodes["w1"]
+	w1.Fake("/test/units/old.service", "exit 1")
+	w1.Write("/test/failed/old.service", "")
+	s.Write("app.bu", strings.Replace(app, "inline: old", "inline: new", 1))
+	tc.Contains(t, fmt.Sprint(s.update()), "its files were put back", "old.service was not running before either")
+	s.Write("app.bu", app)
+	tc.Contains(t, s.plan(), "up to date")
+}
+
+func TestNoUndoPutsAnOldEtcdOnNewData(t *testing.T) {
+	s := newSite(t, strings.Replace(withManifest, "v1.34.3", "v1.36.0", 1), "a.yaml", manifest("first"))
+	m1 := s.nodes["m1"]
+	m1.Fake("/test/units/firelay-fetch.service", "")
+	s.Edit("v1.36.0", "v1.37.0")
+	s.Write("a.yaml", manifest("invalid"))
+	tc.Contains(t, fmt.Sprint(s.update("m1")), "healthy again") // Its peers still hold the data at 3.6.
+
+	m1.Fake("/test/units/etcd.service", "echo 3.7.0 >/test/etcd-storage")
+	for range 2 {
+		tc.Contains(t, fmt.Sprint(s.update("m1")), "keeps its new files", "etcd's data has gone from format 3.6.0 to 3.7.0")
+		tc.Contains(t, m1.Read("/etc/firelay/downloads"), "etcd-v3.7")
+	}
+	s.Write("a.yaml", manifest("mended"))
+	tc.Check(t, s.update("m1"))
+}
