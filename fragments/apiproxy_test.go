@@ -71,3 +71,11 @@ func TestTheProxyNeedsAShellOnlyForShortNames(t *testing.T) {
 	c.Render()
 	tc.Contains(t, c.File("w1", "/etc/kubernetes/manifests/api-proxy.yaml"), "command:\n        - haproxy\n        - -W\n")
 }
+
+func TestShortNamesRenderForEveryOS(t *testing.T) {
+	for _, os := range []string{"flatcar", "fcos", "cloud-init"} {
+		c := tc.New(t, tc.Head+"os: {name: "+os+"}"+namedMasters)
+		c.Render()
+		tc.Contains(t, c.File("w1", "/etc/kubernetes/manifests/api-proxy.yaml"), "SEARCH1")
+	}
+}

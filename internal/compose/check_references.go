@@ -9,8 +9,8 @@ import (
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
 
-// providedFolders are filled by the OS or at run time, or may stay empty.
-var providedFolders = []string{"/etc/ssl", "/etc/pki", "/etc/cni", "/etc/containerd/certs.d"}
+// providedPaths are filled by the OS or at run time, or may stay empty.
+var providedPaths = []string{"/etc/ssl", "/etc/pki", "/etc/cni", "/etc/containerd/certs.d", "/etc/resolv.conf"}
 
 // references finds the paths that our units, pods and config files name and the node will not have.
 func (k *checker) references() {
@@ -25,7 +25,7 @@ func (k *checker) references() {
 			guarded = guarded[1:]
 		}
 		for _, wanted := range rootfs.Mentions(entry.Data, false) {
-			if plan.Under(wanted, guarded...) && !have[wanted] && !plan.Under(wanted, providedFolders...) && !plan.Ships(k.m.OS.Name, wanted) {
+			if plan.Under(wanted, guarded...) && !have[wanted] && !plan.Under(wanted, providedPaths...) && !plan.Ships(k.m.OS.Name, wanted) {
 				k.missing(name, wanted)
 			}
 		}
