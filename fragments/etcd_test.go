@@ -236,6 +236,20 @@ func TestAMemberWithItsLogElsewhereHasData(t *testing.T) {
 		m.Must("/opt/bin/firelay-etcd restore " + m1.Path("/var/lib/etcd-snapshots/*.db"))
 	}
 	oneCluster(t, m1.start(), m2.start())
+
+	// update reads the data's format from the file while etcd is down.
+	m1.unit.Kill()
+	m2.unit.Kill()
+	tc.Contains(t, m1.Must("/opt/bin/etcdutl snapshot status /var/lib/etcd/member/snap/db 2>/dev/null | cut -d, -f5"), " 3.6.0")
+
+	// A log that has outlived its data must not bring its old members into a new cluster.
+	m1.Remove("/var/lib/etcd/member")
+	m2.Remove("/var/lib/etcd/member")
+	m2.start()
+	if output := m1.start().ctl("get key"); output != "" {
+		t.Errorf("the new cluster has %s", output)
+	}
+	m1.Must("[[ $(ls /var/lib/etcd-snapshots/replaced-*/wal/*.wal | wc -l) == 2 ]]")
 }
 
 func TestADeadMemberMustGoBeforeAnotherJoins(t *testing.T) {

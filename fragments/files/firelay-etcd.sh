@@ -18,9 +18,19 @@ owner=232
 
 ctl_at() { /opt/bin/etcdctl --endpoints="$1" --cacert="$pki/ca.crt" --cert="$pki/peer.crt" --key="$pki/peer.key" "${@:2}"; }
 others() { ctl_at "${OTHER_ENDPOINTS:?}" --dial-timeout=2s --command-timeout=5s "$@"; }
-has_data() { [[ -d $data/member ]] && compgen -G "$wal/*.wal" >/dev/null; }
+has_log() { compgen -G "$wal/*.wal" >/dev/null; }
+has_data() { [[ -d $data/member ]] && has_log; }
 is_unit() { [[ -e /etc/systemd/system/$cluster.service ]]; }
 wait_for() { [[ $1 == "${reason:-}" ]] || echo "waiting: $1"; reason=$1 && sleep 1; }
+
+# set_aside keeps what a member had, beside the snapshots.
+set_aside() {
+  local replaced
+  install -d -m 0700 "$snapshots"
+  replaced=$snapshots/replaced-$(date -u +%Y%m%dT%H%M%S.%NZ)
+  if [[ -e $data/member ]]; then mv "$data/member" "$replaced"; fi
+  if has_log; then mkdir -p "$replaced/wal" && mv "$wal"/*.wal "$replaced/wal"; fi
+}
 
 # A blank disk starts etcd in one of two ways. If another member has data, it joins.
 # If every other member shows that it is blank too, they found the cluster together.
@@ -125,7 +135,9 @@ find_place() {
     fi
   done
   hide_blank
-  [[ $state != new ]] || { echo "founding a new cluster" && rm -f "$learner"; }
+  [[ $state == new ]] || return 0
+  if has_log && ! has_data; then set_aside; fi # It lies elsewhere, and has outlived its data.
+  echo "founding a new cluster" && rm -f "$learner"
 }
 
 # write_config [STATE LIST] writes what etcd starts from. With neither, it can start only from data:
@@ -193,7 +205,7 @@ stop() {
 }
 
 restore() {
-  local file=${1:?$usage} replaced
+  local file=${1:?$usage}
   if [[ -n $(pod_pids) ]] || systemctl is-active --quiet "$cluster.service"; then
     echo "etcd is running; first run 'firelay-etcd stop' on every member" >&2
     exit 1
@@ -205,10 +217,7 @@ restore() {
     --initial-cluster="restored:${INITIAL_CLUSTER//,/,restored:}" --initial-advertise-peer-urls="$PEER_URL" \
     --bump-revision=1000000000 --mark-compacted
   chown -R $owner:$owner "$data"
-  install -d -m 0700 "$snapshots"
-  replaced=$snapshots/replaced-$(date -u +%Y%m%dT%H%M%SZ)
-  if [[ -e $data/member ]]; then mv "$data/member" "$replaced"; fi
-  if compgen -G "$wal/*.wal" >/dev/null; then mkdir -p "$replaced/wal" && mv "$wal"/*.wal "$replaced/wal"; fi
+  set_aside
   mv "$data/restored/member" "$data/member"
   if [[ ! $wal -ef $data/member/wal ]]; then install -d -m 0700 -o $owner -g $owner "$wal" && mv "$data/member/wal"/*.wal "$wal"; fi
   rmdir "$data/restored"

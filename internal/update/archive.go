@@ -28,6 +28,13 @@ func (n *Node) archive(render secrets.Render) ([]byte, error) {
 		err = errors.Join(err, headerErr, writeErr)
 	}
 	var steps, restarts []byte
+	note := func(file string, text []byte) {
+		add(path.Base(file), text)
+		steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\t%s\n", rootfs.File, file, path.Base(file))
+	}
+	if n.leavesManifests { // First, since the node may reboot after any step.
+		note(manifestsStamp, []byte("by another master\n"))
+	}
 	for i, item := range n.Items {
 		switch entry := n.want.Entries[item.Path]; {
 		case item.Effect != change.Update:
@@ -42,13 +49,7 @@ func (n *Node) archive(render secrets.Render) ([]byte, error) {
 			steps = fmt.Appendf(steps, "%s\t%s\t%o\t%s\t%s\t%s\n", entry.Type, item.Path, entry.Mode, entry.User, entry.Group, source)
 		}
 	}
-	note := func(file string, text []byte) {
-		add(path.Base(file), text)
-		steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\t%s\n", rootfs.File, file, path.Base(file))
-	}
-	if note(renderFile, renderText(render)); n.leavesManifests {
-		note(manifestsStamp, []byte("by another master\n"))
-	}
+	note(renderFile, renderText(render))
 	for _, reader := range n.Restarts {
 		restarts = fmt.Appendln(restarts, reader)
 	}

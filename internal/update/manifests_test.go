@@ -62,6 +62,16 @@ func TestAMasterThatLeftTheManifestsToAnotherAppliesNoneAtItsNextBoot(t *testing
 	tc.Contains(t, m1.Read("/test/cluster"), "third")
 }
 
+func TestAMasterThatDiesAmongItsManifestsAppliesNone(t *testing.T) {
+	s := twoMasterSite(t)
+	m1 := s.nodes["m1"]
+	m1.Fake("mv", `/test/tools/mv "$@" && if [[ ${*: -1} == *a.yaml ]]; then kill -KILL 0; fi`)
+	s.Write("a.yaml", manifest("second"))
+	tc.Contains(t, fmt.Sprint(s.update()), "run the update again")
+	m1.Must("grep -r second /etc/kubernetes/addons && /test/units/bootstrap.service")
+	tc.Contains(t, m1.Read("/test/cluster"), "first")
+}
+
 func TestAnUnfinishedMasterStillLeavesTheManifestsToTheLast(t *testing.T) {
 	s := twoMasterSite(t)
 	s.Write("a.yaml", manifest("second"))

@@ -44,7 +44,7 @@ var fakes = map[string]string{
 	// A unit is active while it is enabled. A restart runs the file of its name in /test/units.
 	"systemctl": `unit=${*: -1}; case $1 in
 		is-enabled) if [[ -e /test/enabled/$unit ]]; then state=enabled; else state=disabled; fi; [[ $2 == --quiet ]] || echo $state; [[ $state == enabled ]] ;;
-		is-active) if [[ -e /test/failed/$unit ]]; then echo failed; elif [[ -e /test/enabled/$unit ]]; then echo active; else echo inactive; fi ;;
+		is-active) if [[ -e /test/state/$unit ]]; then cat /test/state/$unit; elif [[ -e /test/enabled/$unit ]]; then echo active; else echo inactive; fi ;;
 		enable) : >/test/enabled/$unit ;;
 		disable) /test/tools/rm -f /test/enabled/$unit ;;
 		restart) [[ ! -e /test/units/$unit ]] || /test/units/$unit ;;

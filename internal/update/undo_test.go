@@ -2,6 +2,7 @@ package update
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -91,13 +92,16 @@ func TestAFileThatBecameAFolderIsPutBack(t *testing.T) {
 }
 
 func TestAFailureBeforeAnyChangeRestartsNothing(t *testing.T) {
-	s := newSite(t, tc.Head+tc.Nodes)
+	s := newSite(t, withManifest, "a.yaml", manifest("first"))
 	m1 := s.nodes["m1"]
-	s.Edit("\nnodes:", "  kubelet: {config: {maxPods: 50}}\nnodes:")
+	m1.Write("/etc/kubernetes/kubelet/config.yaml", "drifted")
 	m1.Fake("ln", "exit 1")
 	m1.Fake("cp", "exit 1")
-	if tc.Contains(t, fmt.Sprint(s.update()), "healthy again"); strings.Contains(m1.Calls(), "systemctl restart") {
-		t.Error(m1.Calls())
+	m1.Write("/test/state/bootstrap.service", "activating")
+	s.Write("a.yaml", manifest("second"))
+	tc.Contains(t, fmt.Sprint(s.update()), "healthy again")
+	if calls := regexp.MustCompile(`systemctl (restart|stop).*`).FindAllString(m1.Calls(), -1); calls != nil {
+		t.Error(calls)
 	}
 }
 
@@ -106,7 +110,7 @@ func TestAUnitThatHadFailedBeforeDoesNotFailTheUndo(t *testing.T) {
 	s := newSite(t, withApp, "app.bu", app)
 	w1 := s.nodes["w1"]
 	w1.Fake("/test/units/old.service", "exit 1")
-	w1.Write("/test/failed/old.service", "")
+	w1.Write("/test/state/old.service", "failed")
 	s.Write("app.bu", strings.Replace(app, "inline: old", "inline: new", 1))
 	tc.Contains(t, fmt.Sprint(s.update()), "its files were put back", "old.service was not running before either")
 	s.Write("app.bu", app)
@@ -121,11 +125,34 @@ func TestNoUndoPutsAnOldEtcdOnNewData(t *testing.T) {
 	s.Write("a.yaml", manifest("invalid"))
 	tc.Contains(t, fmt.Sprint(s.update("m1")), "healthy again") // Its peers still hold the data at 3.6.
 
-	m1.Fake("/test/units/etcd.service", "echo 3.7.0 >/test/etcd-storage")
-	for range 2 {
+	goesOn := func() {
+		t.Helper()
 		tc.Contains(t, fmt.Sprint(s.update("m1")), "keeps its new files", "etcd's data has gone from format 3.6.0 to 3.7.0")
 		tc.Contains(t, m1.Read("/etc/firelay/downloads"), "etcd-v3.7")
 	}
+	// etcd moves its data some seconds after it has started.
+	m1.Fake("/test/units/etcd.service", "echo 3.7.0 >/test/etcd-version")
+	s.login["m1 apply"] = `sleep() { SECONDS=$((SECONDS + 300)); cp /test/etcd-{version,storage}; }; export -f sleep`
+	goesOn()
+	m1.Fake("firelay-etcd", "[[ $* != *status ]]")
+	m1.Fake("etcdutl", "echo hash, 7, 7, 20 kB, 3.7.0")
+	goesOn()
 	s.Write("a.yaml", manifest("mended"))
 	tc.Check(t, s.update("m1"))
+}
+
+// The script of format 1, which an undo brings back, takes a member with no such folder for blank.
+func TestAnUndoLeavesAMemberWithItsLogElsewhereInTheCluster(t *testing.T) {
+	s := newSite(t, tc.Head+"etcd: {config: {wal-dir: /var/lib/etcd/log}}"+tc.Nodes)
+	m1 := s.nodes["m1"]
+	m1.Mkdir("/var/lib/etcd/member")
+	m1.Write("/opt/bin/firelay-etcd", "of format 1")
+	m1.Fake("/test/units/etcd.service", "grep -qx 'of format 1' /opt/bin/firelay-etcd && [[ -d /var/lib/etcd/member/wal ]]")
+	tc.Contains(t, fmt.Sprint(s.update()), "etcd.service did not start", "healthy again")
+}
+
+func TestALostListOfDownloadsComesBack(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes)
+	s.nodes["w1"].Remove("/etc/firelay/downloads")
+	tc.Check(t, s.update())
 }

@@ -46,6 +46,7 @@ take_steps() {
 # keep_programs saves what firelay-fetch may replace, with its notes of what it has fetched.
 keep_programs() {
   local name folder path
+  [[ -e /etc/firelay/downloads ]] || return 0
   while read -r name _ _ folder _; do
     for path in "$downloads/$name" "$root$folder"/*; do
       [[ ! -f $path && $path != "$downloads/$name" ]] || keep "$path" made || return
@@ -61,7 +62,7 @@ go_forward() {
   note_running
   # If the node dies once the list of downloads has changed, its next boot fetches them.
   ! grep -qxF firelay-fetch.service "$txn/restarts" || keep_programs || return
-  take_steps && distrust && systemctl daemon-reload || return
+  mark_etcd_data && take_steps && distrust && systemctl daemon-reload || return
   while read -r reader; do
     case $reader in
       firelay-fetch.service) keep_programs ;;
@@ -71,13 +72,20 @@ go_forward() {
   [[ $forced ]] || recovered
 }
 
-put_back() {
-  local step name status=0
-  note_running
+stop_writers() {
+  local name status=0
   for name in "${writers[@]}"; do
     if grep -qxF "$name" "$txn/restarts" && [[ $(systemctl is-active "$name") == activating ]]; then systemctl stop "$name" || status=1; fi
   done
-  rm -rf "$txn/new" $downloads/tmp
+  rm -rf $downloads/tmp
+  return $status
+}
+
+put_back() {
+  local step name status=0
+  note_running
+  [[ ! $touched ]] || stop_writers || status=1
+  rm -rf "$txn/new"
   while fields step name; do [[ $step != disable ]] || disable_unit "$name" || status=1; done <"$txn/units"
   put_files_back && distrust || status=1
   # The cluster has had some of the new manifests, so it must get the old ones again.
