@@ -68,7 +68,7 @@ func TestMain(m *testing.M) {
 }
 
 func prepare() error {
-	neededGiB := 12
+	neededGiB := 15
 	if *oneByOne {
 		neededGiB = 8
 	}
