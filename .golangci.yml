@@ -14,6 +14,10 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+  # Not in comments: a result that is cached from a checkout which is gone would lose those.
+  exclusions:
+    rules:
+      - {path: readers_test\.go, linters: [revive], text: underscores}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -11,7 +11,7 @@ LAB := internal/lab
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint e2e e2e-full bench fuzz docs dist
+.PHONY: build demo test lint e2e e2e-full bench fuzz docs upstream dist
 
 build:
 	go build -o bin/firelay ./cmd/firelay
@@ -37,7 +37,7 @@ lint: $(GOLANGCI_LINT)
 # RUN picks scenarios, such as RUN=TestThreeMasters/firewall. ONE_BY_ONE=true suits a slow machine.
 ONE_BY_ONE ?= false
 # Unless RUN names them, e2e leaves these to e2e-full.
-LONG_SCENARIOS := ^Test(SelfHosted(ThreeMasters|OneMaster$$|OfFormat)|TrustedCAs)
+LONG_SCENARIOS := ^Test(SelfHosted(ThreeMasters|OneMaster$$|OfFormat)|TrustedCAs|EtcdNodesByName|CalicoEtcdWithVault)
 e2e: SKIP = $(if $(value RUN),,$(LONG_SCENARIOS))
 e2e e2e-full:
 	go test -C $(LAB) -tags e2e -count=1 -v -timeout 80m -parallel 99 -run '$(value RUN)' -skip '$(SKIP)' . -one-by-one=$(ONE_BY_ONE)
@@ -53,6 +53,9 @@ fuzz:
 
 docs:
 	go run -C $(LAB) ./manual update $(CURDIR)
+
+upstream:
+	go run -C $(LAB) ./upstream $(CURDIR)/internal/upstream/table.txt
 
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 dist:

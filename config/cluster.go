@@ -27,7 +27,7 @@ type Cluster struct {
 	OpenStack    *OpenStack       `yaml:"openstack" doc:"Runs OpenStack's cloud controller manager. Needs kubernetes.cloudProvider: external."`
 	PKI          PKI              `yaml:"pki" doc:"Keys and who signs certificates."`
 	Secrets      Secrets          `yaml:"secrets" doc:"The secrets store."`
-	Proxy        Proxy            `yaml:"proxy" doc:"HTTP proxy for containerd and downloads."`
+	Proxy        Proxy            `yaml:"proxy" doc:"HTTP proxy for Ignition, containerd, downloads and OS updates."`
 	TrustedCAs   []Path           `yaml:"trustedCAs" doc:"PEM files with CAs that every node trusts besides the system's."`
 	Mirrors      Mirrors          `yaml:"mirrors" doc:"Where nodes get downloads and images in place of their publishers."`
 	Images       map[string]Image `yaml:"images" doc:"Replacement images, by the names that firelay artifacts lists."`

@@ -30,7 +30,7 @@ name: prod
 kubernetes:
   version: v1.34.3
   kubelet:
-    extraArgs: {v: "2", ratio: "1.10", flag: "no"}
+    extraArgs: {v: "2", provider-id: "1.10", lock-file: "no"}
 controlPlane:
   schedulable: true
   endpoint: k8s.example.com:6443
@@ -141,8 +141,8 @@ func TestProblems(t *testing.T) {
 		{"too few pod blocks", withNodes("network: {plugin: flannel, podCIDR: 10.2.0.0/18}\npools: [{name: p, maxSize: 30}]", workers(41)), "4:37: network.podCIDR: 73 nodes need more than the 64 blocks"},
 		{"role label", withNodes("", "- {name: a, role: worker, labels: {node-role.kubernetes.io/db: x}}"), "8:64: nodes[2].labels.node-role.kubernetes.io/db: a kubelet may not give itself this label, and would not start; remove it, and run `kubectl label node"},
 		{"removed flag", strings.Replace(withNodes(""), "1.34.3", "1.35.0, kubelet: {extraArgs: {pod-infra-container-image: x}}", 1), "3:80: kubernetes.kubelet.extraArgs.pod-infra-container-image: Kubernetes 1.35 has no"},
-		{"misspelt setting", withKubernetes("kubelet: {config: {maxPod: 5}}"), `3:50: warning: kubernetes.kubelet.config.maxPod: Kubernetes 1.37 does not know this key; did you mean "maxPods"?`},
-		{"misspelt setting in a list", withKubernetes("scheduler: {config: {profiles: [{schedulrName: a}]}}"), `3:64: warning: kubernetes.scheduler.config.profiles[0].schedulrName: Kubernetes 1.37 does not know`},
+		{"misspelt setting", withKubernetes("kubelet: {config: {maxPod: 5}}"), `3:50: warning: kubernetes.kubelet.config.maxPod: Kubernetes 1.34 does not know this key, and ignores it; did you mean "maxPods"?`},
+		{"misspelt setting in a list", withKubernetes("scheduler: {config: {profiles: [{schedulrName: a}]}}"), `3:64: kubernetes.scheduler.config.profiles[0].schedulrName: Kubernetes 1.34 does not know`},
 		{"setting of the wrong type", withKubernetes("kubelet: {config: {maxPods: many}}"), "3:59: kubernetes.kubelet.config.maxPods: write a whole number"},
 		{"probes left behind", withKubernetes("scheduler: {extraArgs: {bind-address: 192.0.2.1}}"), "kubernetes.scheduler.extraArgs.bind-address: each master would listen where"},
 		{"audit log in the container", withKubernetes("apiServer: {extraArgs: {audit-log-path: /audit.log}}"), "warning: kubernetes.apiServer.extraArgs.audit-log-path: the log would be lost"},
@@ -184,10 +184,10 @@ func withKubernetes(keys string) string {
 func TestSettingsGetTheTypesThatTheirComponentWants(t *testing.T) {
 	c, problems := config.Parse("cluster.yaml", []byte(withKubernetes(`kubelet: {config: {
     maxPods: "50", failSwapOn: no, kubeReserved: {cpu: 1.10}, clusterDNS: 10.0.0.1, memoryThrottlingFactor: 1, syncFrequency: 1m, port: null}}`)+
-		"\netcd: {config: {a: 1, b: '1', c: [true], d: {e: no}}}"))
-	got, err := json.Marshal([]config.Settings{c.Kubernetes.Kubelet.Config, c.Etcd.Config})
+		"\ncontainerd: {config: {plugins: {an.unknown.v1.plugin: {a: 1, b: '1', c: [true], d: {e: no}}}}}"))
+	got, err := json.Marshal([]config.Settings{c.Kubernetes.Kubelet.Config, c.Containerd.Config})
 	want := `[{"clusterDNS":["10.0.0.1"],"failSwapOn":false,"kubeReserved":{"cpu":"1.10"},"maxPods":50,"memoryThrottlingFactor":1,"port":null,"syncFrequency":"1m"},` +
-		`{"a":1,"b":"1","c":[true],"d":{"e":"no"}}]`
+		`{"plugins":{"an.unknown.v1.plugin":{"a":1,"b":"1","c":[true],"d":{"e":"no"}}}}]`
 	if string(got) != want || len(problems) > 0 {
 		t.Errorf("got %s\n%v %v", got, problems, err)
 	}

@@ -68,6 +68,8 @@ func (d decoder) decode(n *yaml.Node, v reflect.Value, field string) {
 	default:
 		if err := setScalar(v, n.Value); err != nil {
 			d.fail(n, field, "%v", err)
+		} else if address := addressOf(v.Interface()); address.IsValid() {
+			d.addresses = append(d.addresses, namedRange{field, address})
 		}
 	}
 }

@@ -70,8 +70,11 @@ func (c *Cluster) inherit() {
 		n := &c.Nodes[i]
 		c.inheritOS(&n.Machine, index("nodes", i))
 		if wanted := len(n.IP) > 0 || !n.Link.IsZero(); wanted && !n.Platform.IsCloud() && n.OS.Name != CloudInit {
-			n.Link.inherit(c.Network.Link)
+			n.Link.inherit(c.Network.Link, func(key string) bool { return c.IsSet(index("nodes", i) + ".link." + key) })
 		}
+	}
+	if o := c.OpenStack; o != nil && o.LoadBalancer.Provider == "ovn" {
+		o.LoadBalancer.Method = cmp.Or(o.LoadBalancer.Method, ovnMethod)
 	}
 	for i := range c.Pools {
 		c.inheritOS(&c.Pools[i].Machine, index("pools", i))
@@ -104,14 +107,19 @@ func (o *OS) complete() {
 	}
 }
 
-func (l *Link) inherit(defaults Link) {
+func (l *Link) inherit(defaults Link, isSet func(key string) bool) {
 	if l.Interface == "" && l.Bond == nil {
 		l.Interface, l.Bond = defaults.Interface, defaults.Bond
 	}
 	if len(l.Bond) > 0 {
 		l.BondMode = cmp.Or(l.BondMode, defaults.BondMode, BondActiveBackup)
 	}
-	l.VLAN, l.MTU = cmp.Or(l.VLAN, defaults.VLAN), cmp.Or(l.MTU, defaults.MTU)
+	if !isSet("vlan") {
+		l.VLAN = defaults.VLAN
+	}
+	if !isSet("mtu") {
+		l.MTU = defaults.MTU
+	}
 	if l.Subnet == nil {
 		l.Subnet = defaults.Subnet
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"strings"
 
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
@@ -44,7 +45,13 @@ func Parse(path string, data []byte) (*Cluster, Problems) {
 	r := &report{Cluster: c, failed: map[string]bool{}}
 	value := reflect.ValueOf(c).Elem()
 	setDefaults(value)
+	// Settings are read by their release's types, wherever in the file that is. A fault in it is reported below.
+	_ = c.Kubernetes.Version.UnmarshalText([]byte(strings.TrimSpace(yamltext.Get(root, "kubernetes", "version").Value)))
 	decoder{r}.decode(root, value, "")
+	for _, split := range yamltext.SplitValues(root) {
+		at := Position{path, split.Line, split.Column}
+		r.problems = append(r.problems, Problem{Position: at, Message: split.Message, Warning: true})
+	}
 	c.inherit()
 	r.validate()
 	return c, r.problems.Sorted()
@@ -76,6 +83,8 @@ type report struct {
 	*Cluster
 	problems Problems
 	failed   map[string]bool
+	// addresses lists every address and range that the file gives.
+	addresses []namedRange
 }
 
 func (r *report) errorf(field, format string, args ...any) { r.add(r.Errorf(field, format, args...)) }

@@ -58,7 +58,7 @@ type Link struct {
 	Interface Interface   `yaml:"interface" doc:"Network card, by name. Default: the one with the node's mac."`
 	Bond      []Interface `yaml:"bond" doc:"Network cards to bond, in place of interface."`
 	BondMode  BondMode    `yaml:"bondMode" doc:"Bonding mode. Default: active-backup."`
-	VLAN      uint16      `yaml:"vlan" doc:"VLAN ID. The address goes on the VLAN, and the untagged link gets none."`
+	VLAN      uint16      `yaml:"vlan" doc:"VLAN ID. The address goes on the VLAN, and the untagged link gets none. 0 takes a node off the default link's VLAN."`
 	Subnet    CIDRs       `yaml:"subnet" doc:"The subnet around each of the node's addresses. It makes them static; without it, DHCP is used."`
 	Gateway   Addrs       `yaml:"gateway" doc:"Default gateway, or one for each IP family."`
 	DNS       Addrs       `yaml:"dns" doc:"DNS servers."`

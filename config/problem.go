@@ -87,8 +87,8 @@ func (c *Cluster) IsSet(field string) bool {
 
 func parent(field string) string { return field[:max(0, strings.LastIndexAny(field, ".["))] }
 
-// Suggest returns advice for a word that is not among the options.
-func Suggest(word string, options []string) string {
+// nearest returns the option that a word is a misspelling of, or "".
+func nearest(word string, options []string) string {
 	word = strings.ToLower(word[:min(len(word), 64)])
 	best, bestDistance := "", min(max(2, len(word)/3), len(word)/2)+1
 	for _, option := range options {
@@ -96,8 +96,13 @@ func Suggest(word string, options []string) string {
 			best, bestDistance = option, distance
 		}
 	}
+	return best
+}
+
+// Suggest returns advice for a word that is not among the options.
+func Suggest(word string, options []string) string {
 	const mostListed = 30
-	switch {
+	switch best := nearest(word, options); {
 	case best != "":
 		return fmt.Sprintf("did you mean %q?", best)
 	case len(options) > mostListed:

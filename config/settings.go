@@ -1,12 +1,12 @@
 package config
 
 import (
-	_ "embed"
 	"errors"
+	"fmt"
+	"math"
 	"reflect"
-	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -17,39 +17,57 @@ import (
 // Settings is a part of a component's own config file. Its shape is upstream's.
 type Settings map[string]any
 
-//go:embed settings.txt
-var upstreamKeys string
+// at returns the settings under a chain of keys, or nil.
+func (s Settings) at(keys ...string) Settings {
+	for _, key := range keys {
+		s, _ = s[key].(Settings)
+	}
+	return s
+}
+
+func (s Settings) text(key string) string {
+	if s[key] == nil {
+		return ""
+	}
+	return fmt.Sprint(s[key])
+}
+
+func (s Settings) list(key string) (items []string) {
+	list, _ := s[key].([]any)
+	for _, item := range list {
+		items = append(items, fmt.Sprint(item))
+	}
+	return items
+}
+
+// integer takes zero for the default too, as the components do.
+func (s Settings) integer(key string, byDefault int) int {
+	if number, err := strconv.Atoi(s.text(key)); err == nil && (number != 0 || strings.HasSuffix(key, "Percent")) {
+		return number
+	}
+	return byDefault
+}
 
 // settingType is what a component takes at one place in its config file.
 // With "", that is not known, and YAML decides.
 type settingType string
 
 const (
-	settingObject   settingType = "object"
-	settingMap      settingType = "map"
-	settingList     settingType = "list"
-	settingText     settingType = "text"
-	settingBoolean  settingType = "boolean"
-	settingInteger  settingType = "integer"
-	settingNumber   settingType = "number"
-	settingDuration settingType = "duration"
+	settingObject      settingType = "object"
+	settingMap         settingType = "map"
+	settingList        settingType = "list"
+	settingText        settingType = "text"
+	settingBoolean     settingType = "boolean"
+	settingInteger     settingType = "integer"
+	settingNumber      settingType = "number"
+	settingDuration    settingType = "duration"
+	settingNanoseconds settingType = "nanoseconds"
 )
-
-// settingTypes is indexed by paths such as kubelet.maxPods, where * is any entry of a map or list.
-var settingTypes = sync.OnceValue(func() map[string]settingType {
-	types := map[string]settingType{}
-	for line := range strings.Lines(upstreamKeys) {
-		if path, kind, _ := strings.Cut(strings.TrimSpace(line), " "); path != "#" {
-			types[path] = settingType(kind)
-		}
-	}
-	return types
-})
 
 // decodeSettings reads the config key of a component.
 func (d decoder) decodeSettings(n *yaml.Node, v reflect.Value, field string) {
 	component := strings.TrimPrefix(parent(field), "kubernetes.")
-	if settings, ok := d.setting(n, field, component).(Settings); ok {
+	if settings, ok := d.setting(n, field, "setting/"+component).(Settings); ok {
 		v.Set(reflect.ValueOf(settings))
 	}
 }
@@ -60,11 +78,11 @@ func (d decoder) setting(n *yaml.Node, field, path string) any {
 	if n.Tag == "!!null" || !d.visit(n, field) {
 		return nil
 	}
-	switch want := settingTypes()[path]; {
+	switch want := settingType(d.release()[path]); {
 	case want == settingList || want == "" && n.Kind == yaml.SequenceNode:
 		list := []any{}
 		for i, item := range d.items(n, field) {
-			list = append(list, d.setting(item, index(field, i), path+".*"))
+			list = append(list, d.setting(item, index(field, i), path+"/*"))
 		}
 		return list
 	case n.Kind == yaml.MappingNode && (want == settingObject || want == settingMap || want == ""):
@@ -74,9 +92,18 @@ func (d decoder) setting(n *yaml.Node, field, path string) any {
 	case n.Kind != yaml.ScalarNode:
 		d.fail(n, field, wantOneValue)
 	default:
-		value, err := scalarSetting(n, want)
+		text := strings.TrimSpace(n.Value)
+		if isNumber := want == settingInteger || want == settingNumber || want == settingNanoseconds; isNumber && yamltext.HasLeadingZero(text) {
+			text = withoutLeadingZeros(text)
+			d.warnf(field, "a leading zero means octal in YAML, but this is read as %s; drop the zero", text)
+		} else if want == "" && n.Tag == "!!int" && yamltext.HasLeadingZero(text) {
+			d.warnf(field, "YAML reads a number with a leading zero as octal; drop the zero, or put text in quotes")
+		}
+		value, err := scalarSetting(n, text, want)
 		if err != nil {
 			d.fail(n, field, "%v", err)
+		} else if count, ok := value.(int); ok && want == settingNanoseconds && count > 0 && count < int(time.Millisecond) {
+			d.warnf(field, "etcd reads a bare number as nanoseconds; write a unit, such as %ds", count)
 		}
 		return value
 	}
@@ -84,34 +111,38 @@ func (d decoder) setting(n *yaml.Node, field, path string) any {
 }
 
 func (d decoder) settings(n *yaml.Node, field, path string) Settings {
-	settings, hasFixedKeys := Settings{}, settingTypes()[path] == settingObject
+	settings := Settings{}
 	for _, e := range d.entries(n, field) {
-		itemField, itemPath := join(field, e.name), path+".*"
+		itemField, itemPath := join(field, e.name), path+"/"+e.name
 		d.positions[itemField] = Position{d.file, e.key.Line, e.key.Column}
-		if hasFixedKeys {
-			itemPath = path + "." + e.name
-		}
-		// Only a warning, as the list is that of the newest release.
-		if _, known := settingTypes()[itemPath]; hasFixedKeys && !known {
-			d.warnf(itemField, "Kubernetes 1.%d does not know this key; %s", NewestMinor, Suggest(e.name, keysBelow(path)))
+		switch known := d.release().Has(itemPath) && !strings.Contains(e.name, "/"); {
+		case known:
+		case settingType(d.release()[path]) != settingObject:
+			itemPath = path + "/*"
+		case yamltext.Resolve(e.value).Tag == "!!null":
+		case strings.HasPrefix(path, "setting/scheduler"):
+			d.refusedBy("scheduler", itemField, "Kubernetes 1.%d does not know this key, and the scheduler would not start; %s", d.minor(), d.lacks(itemPath))
+		default:
+			program, _, _ := strings.Cut(field, ".")
+			if program == "kubernetes" {
+				program = fmt.Sprintf("Kubernetes 1.%d", d.minor())
+			}
+			d.warnf(itemField, "%s does not know this key, and ignores it; %s", program, d.lacks(itemPath))
 		}
 		settings[e.name] = d.setting(e.value, itemField, itemPath)
 	}
 	return settings
 }
 
-func keysBelow(path string) (keys []string) {
-	for other := range settingTypes() {
-		if key, ok := strings.CutPrefix(other, path+"."); ok && !strings.Contains(key, ".") {
-			keys = append(keys, key)
-		}
+func scalarSetting(n *yaml.Node, text string, want settingType) (any, error) {
+	bare := &yaml.Node{Kind: yaml.ScalarNode, Value: text} // As if it had no quotes.
+	var number float64
+	if bare.ShortTag() == "!!float" && want != settingNumber && bare.Decode(&number) == nil && number == math.Trunc(number) && math.Abs(number) < 1<<53 {
+		bare.Value = strconv.FormatInt(int64(number), 10) // Such as 8e9.
 	}
-	slices.Sort(keys)
-	return keys
-}
-
-func scalarSetting(n *yaml.Node, want settingType) (any, error) {
-	bare := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(n.Value)} // As if it had no quotes.
+	if length, err := time.ParseDuration(text); want == settingNanoseconds && err == nil {
+		return int64(length), nil
+	}
 	var value any
 	switch {
 	case want == settingBoolean:
@@ -121,11 +152,13 @@ func scalarSetting(n *yaml.Node, want settingType) (any, error) {
 			return nil, errors.New("write a length of time with its unit, such as 30s, 5m or 24h")
 		}
 		return bare.Value, nil
+	case want == settingNanoseconds && bare.ShortTag() != "!!int":
+		return nil, errors.New("write a length of time with its unit, such as 30s, 5m or 24h")
 	case want == settingInteger && bare.ShortTag() != "!!int":
-		return nil, errors.New("write a whole number")
+		return nil, errors.New("write a whole number, with no unit")
 	case want == settingNumber && bare.ShortTag() != "!!int" && bare.ShortTag() != "!!float":
 		return nil, errors.New("write a number")
-	case want == settingInteger || want == settingNumber:
+	case want == settingInteger || want == settingNumber || want == settingNanoseconds:
 		err := bare.Decode(&value)
 		return value, err
 	case want == "" && (n.Tag == "!!int" || n.Tag == "!!float" || n.Tag == "!!bool") && n.Decode(&value) == nil:

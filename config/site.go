@@ -33,6 +33,7 @@ type Boot struct {
 	URL         URL         `yaml:"url" doc:"Base URL of matchbox or firelay serve, as nodes reach it."`
 	LocalAssets bool        `yaml:"localAssets" doc:"Get OS images from the boot server's /assets, not from their publisher."`
 	KernelArgs  []KernelArg `yaml:"kernelArgs" doc:"More kernel arguments for network boots."`
+	AllowFrom   CIDRs       `yaml:"allowFrom" doc:"The network on which machines boot, if they have other addresses there, as with a VLAN. firelay serve hands configs to it too."`
 	DHCP        DHCP        `yaml:"dhcp" doc:"The dnsmasq config in out/site."`
 }
 
@@ -40,7 +41,7 @@ type Boot struct {
 type DHCP struct {
 	Mode      DHCPMode     `yaml:"mode" default:"proxy" doc:"proxy adds boot options beside the site's DHCP server. server hands out the nodes' addresses itself."`
 	Interface Interface    `yaml:"interface" doc:"The boot server's card to listen on. Default: all."`
-	Subnet    netip.Prefix `yaml:"subnet" doc:"IPv4 subnet to serve. Default: network.link.subnet, network.nodeCIDR, or the /24 around the boot server."`
+	Subnet    netip.Prefix `yaml:"subnet" doc:"IPv4 subnet to serve. Default: boot.allowFrom if a node is on a VLAN, network.link.subnet, network.nodeCIDR, or the /24 around the boot server."`
 	Gateway   netip.Addr   `yaml:"gateway" doc:"Router to announce in server mode. Default: network.link.gateway, or the boot server."`
 	DNS       Addrs        `yaml:"dns" doc:"DNS servers to announce in server mode. Default: network.link.dns."`
 	TFTPRoot  AbsolutePath `yaml:"tftpRoot" default:"/var/lib/tftpboot" doc:"Folder with iPXE's boot files."`
@@ -68,7 +69,7 @@ type OpenStack struct {
 type LoadBalancer struct {
 	Enabled              bool     `yaml:"enabled" default:"true" doc:"Create load balancers."`
 	Provider             string   `yaml:"provider" doc:"Octavia provider, such as amphora or ovn."`
-	Method               string   `yaml:"method" doc:"Balancing method, such as ROUND_ROBIN."`
+	Method               string   `yaml:"method" doc:"Balancing method, such as LEAST_CONNECTIONS. Default: ROUND_ROBIN, or with ovn SOURCE_IP_PORT, the only one that it has."`
 	SubnetID             string   `yaml:"subnetID" doc:"Subnet of the load balancers."`
 	FloatingNetworkID    string   `yaml:"floatingNetworkID" doc:"Network of their floating addresses."`
 	Internal             bool     `yaml:"internal" doc:"Give them no floating address."`

@@ -171,6 +171,18 @@ func (k *AuthorizedKey) UnmarshalText(text []byte) error {
 	return nil
 }
 
+var publicKey = regexp.MustCompile(`\b(AAAA[A-Za-z0-9+/]{40,}|age1[a-z0-9]{50,})`)
+
+// HoldsSeveralKeys reports whether what should be one public key has another in its comment.
+func HoldsSeveralKeys(line string) bool {
+	return slices.ContainsFunc(strings.Split(line, "\n"), func(line string) bool {
+		return len(slices.DeleteFunc(strings.Fields(line), func(word string) bool { return !publicKey.MatchString(word) })) > 1
+	})
+}
+
+// SeveralKeysAdvice goes with [HoldsSeveralKeys].
+const SeveralKeysAdvice = `holds several keys, and all but the first are read as its comment; start each on a line of its own with "- "`
+
 // UnmarshalText checks that age could encrypt to the key.
 func (r *Recipient) UnmarshalText(text []byte) error {
 	*r = Recipient(text)
@@ -192,6 +204,12 @@ func (r Recipient) Parsed() (age.Recipient, error) {
 // UnmarshalText checks the form.
 func (j *JumpHost) UnmarshalText(text []byte) error {
 	return match(j, string(text), jumpHost, "a jump host; write [user@]host[:port]")
+}
+
+// HostAndPort returns the host in lower case, and the port or "".
+func (j JumpHost) HostAndPort() (host, port string) {
+	u := URL("ssh://" + j).Parsed()
+	return strings.ToLower(u.Hostname()), u.Port()
 }
 
 // UnmarshalText checks the form.

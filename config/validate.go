@@ -2,7 +2,7 @@ package config
 
 import (
 	"slices"
-	"strings"
+	"time"
 )
 
 // validate checks what no single value shows.
@@ -13,12 +13,14 @@ func (r *report) validate() {
 	r.validateOS(r.OS, "os")
 	r.validateKubernetes()
 	r.validateEtcd()
+	r.validateContainerd()
 	r.validateNetwork()
 	r.validateCalico()
 	r.validateDNS()
 	r.validateMachines()
 	r.validatePKI()
 	r.validateSite()
+	r.validateOtherAddresses()
 	r.validateOpenStack()
 }
 
@@ -31,87 +33,15 @@ func (r *report) refuse(reason string, fields ...string) {
 	}
 }
 
-var channels = map[OSName][]string{
-	Flatcar: {"stable", "beta", "alpha", "lts"},
-	FCOS:    {"stable", "testing", "next"},
-}
-
-func (r *report) validateOS(os OS, field string) {
-	switch {
-	case os.Name == CloudInit:
-		r.refuse("with cloud-init, where you choose the image", field+".channel", field+".version")
-	case channels[os.Name] == nil:
-	case !slices.Contains(channels[os.Name], string(os.Channel)):
-		r.errorf(field+".channel", "%s has no channel %q; %s", os.Name, os.Channel, Suggest(string(os.Channel), channels[os.Name]))
-	case os.Name == FCOS && strings.Count(string(os.Version), ".") != 3:
-		r.errorf(field+".version", "Fedora CoreOS needs an exact release; write one such as %s", stableRelease[FCOS])
-	case os.Name == Flatcar && strings.Count(string(os.Version), ".") == 3:
-		r.errorf(field+".version", "%s is no Flatcar release; write one such as %s", os.Version, stableRelease[Flatcar])
-	case os.Version == "current" && r.Boot.LocalAssets:
-		r.errorf(field+".version", "boot.localAssets needs an exact release; write one such as %s", stableRelease[Flatcar])
-	case os.Name == Flatcar:
-		r.checkContainerd(os.Version, field+".version")
-	}
-}
-
-// flatcarContainerd gives the containerd of Flatcar's major releases, and the
-// last minor release of Kubernetes for which containerd's makers list it.
-var flatcarContainerd = map[string]struct {
-	version   string
-	lastMinor int
-}{"4081": {"1.7", 35}, "4459": {"2.0", 34}, "4593": {"2.1", 35}, "4790": {"2.2", 36}}
-
-// advisedContainerd is the first containerd 2 that is listed for a minor release of Kubernetes.
-var advisedContainerd = map[int]string{35: "2.1.5", 36: "2.2", 37: "2.3"}
-
-func (r *report) checkContainerd(flatcar OSVersion, field string) {
-	major, _, _ := strings.Cut(string(flatcar), ".")
-	minor := r.Kubernetes.Version.Minor
-	if has, known := flatcarContainerd[major]; known && minor > has.lastMinor && minor <= NewestMinor {
-		r.warnf(field, "Flatcar %s has containerd %s, which is not listed for Kubernetes 1.%d; choose a release with containerd %s or later",
-			flatcar, has.version, minor, advisedContainerd[minor])
-	}
-}
-
-func (r *report) validateEtcd() {
-	if external := r.Etcd.External; external != nil {
-		r.refuse("with an external etcd", "etcd.deployment", "etcd.config", "etcd.keepSnapshots", "pki.etcdCA", "pki.vault.mounts.etcd")
-		r.validateEtcdURLs("etcd.external.endpoints", external.Endpoints)
-		if r.Count(RoleEtcd) > 0 {
-			r.errorf("etcd.external", "there are also nodes with the etcd role; use one or the other")
-		}
-		return
-	}
-	if r.Etcd.KeepSnapshots < 1 {
-		r.errorf("etcd.keepSnapshots", "must be at least 1; to take none, put etcd-snapshots under disable")
-	}
-	r.refuse("because firelay sets it for each member", "etcd.config.name", "etcd.config.data-dir", "etcd.config.initial-cluster", "etcd.config.initial-cluster-state")
-	if members := r.Count(r.EtcdRole()); members > 0 && members%2 == 0 {
-		r.warnf("nodes", "%d etcd members survive no more failures than %d do; use an odd number", members, members-1)
-	}
-	switch {
-	case r.Etcd.Deployment != EtcdSelfHosted:
-	case r.ControlPlane.Mode != ModeSelfHosted:
-		r.errorf("etcd.deployment", "self-hosted etcd needs controlPlane.mode: self-hosted; set that, or use systemd")
-	case r.Count(RoleEtcd) > 0:
-		r.errorf("etcd.deployment", "self-hosted etcd runs on the masters; remove the etcd nodes, or use systemd")
-	default:
-		r.warnf("etcd.deployment", "self-hosted etcd is experimental; use systemd for data that you cannot lose")
-	}
-}
-
-func (r *report) validateEtcdURLs(field string, urls []URL) {
-	if len(urls) == 0 {
-		r.errorf(field, "is empty; list at least one URL")
-	}
-	for i, u := range urls {
-		if parsed := u.Parsed(); parsed.Scheme != "https" || parsed.Port() == "" || parsed.Path != "" || parsed.User != nil {
-			r.errorf(index(field, i), "etcd is reached over TLS at a host and port; write a URL such as https://etcd1.example.com:2379")
-		}
-	}
-}
-
 func (r *report) validatePKI() {
+	if validity := time.Duration(r.PKI.Validity); validity < 24*time.Hour {
+		r.warnf("pki.validity", "certificates would last %s, since m stands for minutes; for months, write days, such as 180d", validity)
+	}
+	for i, recipient := range r.Secrets.Recipients {
+		if HoldsSeveralKeys(string(recipient)) {
+			r.warnf(index("secrets.recipients", i), SeveralKeysAdvice)
+		}
+	}
 	if !r.CalicoUsesEtcd() {
 		r.refuse("unless Calico's datastore is etcd", "pki.calicoCA", "pki.vault.mounts.calico")
 	}

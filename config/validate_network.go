@@ -1,16 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"net/netip"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
-
-// CalicoUsesEtcd reports whether Calico keeps its data in an etcd.
-func (c *Cluster) CalicoUsesEtcd() bool {
-	return c.Network.Plugin == PluginCalico && c.Network.Calico.Datastore == DatastoreEtcd
-}
 
 // NodeBlockBits is the prefix length of the block that Kubernetes gives each
 // node out of a pod range.
@@ -133,7 +129,7 @@ func (r *report) validatePodCapacity(podRange netip.Prefix) {
 	for _, pool := range r.Pools {
 		nodes += pool.MaxSize
 	}
-	blockBits := NodeBlockBits(podRange)
+	blockBits := r.blockBits(podRange)
 	if r.Network.Plugin == PluginCalico { // Calico hands out blocks of 64 addresses itself.
 		blockBits = podRange.Addr().BitLen() - 6
 	}
@@ -155,55 +151,28 @@ func (r *report) validatePodCapacity(podRange netip.Prefix) {
 	r.add(problem)
 }
 
-var detectionMethod = regexp.MustCompile(`^(first-found|kubernetes-internal-ip|(can-reach|interface|skip-interface|cidr)=[\w.,:/*+?^|()\[\]-]+)$`)
-
-func (r *report) validateCalico() {
-	if r.Network.Plugin != PluginCalico {
-		r.refuse("with network.plugin: "+string(r.Network.Plugin), "network.calico")
-		return
+// blockBits is [NodeBlockBits], unless the controller manager is told otherwise.
+func (r *report) blockBits(podRange netip.Prefix) int {
+	args := r.Kubernetes.ControllerManager.ExtraArgs
+	size := args["node-cidr-mask-size-"+strings.ToLower(family(podRange.Addr()))]
+	if len(r.Network.PodCIDR) == 1 {
+		size = cmp.Or(size, args["node-cidr-mask-size"])
 	}
-	const at = "network.calico."
-	c := r.Network.Calico
-	switch {
-	case c.Encapsulation == EncapsulationIPIP && !r.Network.IPv4():
-		r.errorf(at+"encapsulation", "IPIP carries IPv4 only; use vxlan or none")
-	case c.Encapsulation == EncapsulationNone && c.CrossSubnet:
-		r.refuse("without encapsulation", at+"crossSubnet")
-	case c.Encapsulation == EncapsulationVXLAN && len(c.BGPPeers) == 0:
-		r.refuse("with VXLAN and no bgpPeers, where BGP does not run", at+"asNumber")
+	if bits, err := strconv.Atoi(size); err == nil {
+		return bits
 	}
-	for i, peer := range c.BGPPeers {
-		if peer.ASNumber == 0 {
-			r.errorf(index(at+"bgpPeers", i)+".asNumber", "0 is no AS number; give the router's")
-		}
-	}
-	if least := leastMTU(r.Network.IPv6()); c.MTU != 0 && c.MTU < least {
-		r.errorf(at+"mtu", "is too small; use at least %d", least)
-	}
-	if !detectionMethod.MatchString(c.AddressDetection) {
-		r.errorf(at+"addressDetection", "not a method; use kubernetes-internal-ip, first-found, can-reach=HOST, interface=REGEXP, skip-interface=REGEXP or cidr=RANGE")
-	}
-	if c.Datastore != DatastoreEtcd {
-		r.refuse("with the Kubernetes datastore", at+"etcdEndpoints")
-		return
-	}
-	if len(c.BGPPeers) > 0 {
-		r.errorf(at+"bgpPeers", "peers are created through the Kubernetes API, which the etcd datastore does not read; add them with calicoctl, or use datastore: kubernetes")
-	}
-	if r.IsSet(at + "etcdEndpoints") {
-		r.validateCalicoEtcd()
-	}
+	return NodeBlockBits(podRange)
 }
 
-func (r *report) validateCalicoEtcd() {
-	const field = "network.calico.etcdEndpoints"
-	urls := r.Network.Calico.EtcdEndpoints
-	r.validateEtcdURLs(field, urls)
-	if r.PKI.CalicoCA == nil && r.PKI.Vault == nil {
-		r.errorf(field, "each node needs a certificate that this etcd trusts; give its CA as pki.calicoCA")
+func (r *report) validatePodsPerNode(field, maxPods string) {
+	pods, _ := strconv.Atoi(cmp.Or(maxPods, "110"))
+	podRange, hasIPv4 := r.Network.PodCIDR.Family(false)
+	if !hasIPv4 || r.Network.Plugin != PluginFlannel && r.Network.Plugin != PluginCanal {
+		return
 	}
-	if external := r.Etcd.External; external != nil && slices.ContainsFunc(urls, func(u URL) bool { return slices.Contains(external.Endpoints, u) }) {
-		r.errorf(field, "this is Kubernetes' etcd, whose Secrets every worker could then read; give Calico its own")
+	bits := min(max(r.blockBits(podRange), 8), 30)
+	if room := 1<<(32-bits) - 3; pods > room { // Less the network, the gateway and the broadcast address.
+		r.warnf(field, "each node gets a /%d, which has addresses for %d pods and not %d; lower maxPods, or set node-cidr-mask-size-ipv4 under kubernetes.controllerManager.extraArgs", bits, room, pods)
 	}
 }
 

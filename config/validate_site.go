@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,11 @@ var (
 )
 
 func (r *report) validateSite() {
+	for i, key := range r.SSH.AuthorizedKeys {
+		if HoldsSeveralKeys(string(key)) {
+			r.warnf(index("ssh.authorizedKeys", i), SeveralKeysAdvice)
+		}
+	}
 	if !r.Proxy.Enabled() && len(r.Proxy.NoProxy) > 0 && !r.failed["proxy.http"] && !r.failed["proxy.https"] {
 		r.refuse("without proxy.http or proxy.https", "proxy.noProxy")
 	}
@@ -37,7 +43,7 @@ func (r *report) validateSite() {
 		}
 	}
 	if r.Boot.URL == "" && !r.failed["boot.url"] {
-		r.refuse("without boot.url", "boot.localAssets", "boot.kernelArgs", "boot.dhcp")
+		r.refuse("without boot.url", "boot.localAssets", "boot.kernelArgs", "boot.allowFrom", "boot.dhcp")
 	}
 	if r.Boot.DHCP.Mode == DHCPProxy {
 		r.refuse("in proxy mode, where the site's DHCP server sets it", "boot.dhcp.gateway", "boot.dhcp.dns")
@@ -61,6 +67,7 @@ func (r *report) validateOpenStack() {
 	if r.Kubernetes.CloudProvider != CloudExternal {
 		r.errorf("openstack", "needs kubernetes.cloudProvider: external; set that")
 	}
+	r.validateLoadBalancer(o.LoadBalancer)
 	needed := map[string]Credential{
 		"applicationCredentialID": o.ApplicationCredentialID, "applicationCredentialSecret": o.ApplicationCredentialSecret,
 	}
@@ -73,5 +80,19 @@ func (r *report) validateOpenStack() {
 			r.errorf("openstack."+key, "is missing; log in with an application credential's ID and secret, or with username, password, projectID and domainName")
 		}
 		r.validateCredential("openstack."+key, credential)
+	}
+}
+
+const ovnMethod = "SOURCE_IP_PORT"
+
+func (r *report) validateLoadBalancer(lb LoadBalancer) {
+	const field = "openstack.loadBalancer.method"
+	amphoraMethods := []string{"ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP"}
+	switch {
+	case !lb.Enabled || lb.Method == "":
+	case lb.Provider == "ovn" && lb.Method != ovnMethod:
+		r.errorf(field, "the ovn provider has only %s, so no load balancer could be made; remove the key", ovnMethod)
+	case slices.Contains([]string{"", "amphora", "octavia"}, lb.Provider) && !slices.Contains(amphoraMethods, lb.Method):
+		r.warnf(field, "the amphora provider has no %s; %s", lb.Method, Suggest(lb.Method, amphoraMethods))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"syscall"
 	"testing"
+	"time"
 
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
@@ -77,5 +78,20 @@ func TestAKilledRenderLosesNothing(t *testing.T) {
 			}
 			checkWhole(t, c)
 		})
+	}
+}
+
+func TestTheFirstSignalEndsALoad(t *testing.T) {
+	c := tc.New(t, tc.Head+"manifests: [pipe]"+tc.Nodes)
+	tc.Check(t, syscall.Mkfifo(c.Path("pipe"), 0o600))
+	cmd := command(c, "firelay", "validate")
+	tc.Check(t, cmd.Start())
+	pipe, err := os.OpenFile(c.Path("pipe"), os.O_WRONLY, 0) // It returns once firelay reads.
+	tc.Check(t, err)
+	defer pipe.Close()
+	tc.Check(t, cmd.Process.Signal(syscall.SIGTERM))
+	hung := time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() })
+	if err := cmd.Wait(); !hung.Stop() || cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("it ended with %v", err)
 	}
 }

@@ -100,7 +100,7 @@ func (r *reader) save(text string) {
 	merged, err := yaml.Marshal(overlay(keys, example))
 	tc.Check(r.t, err)
 	r.Write(name, string(merged))
-	for _, old := range []string{secrets.LockFile, secrets.PlainFile, secrets.EncryptedFile} { // Each example is a new cluster.
+	for _, old := range []string{secrets.LockFile, secrets.PlainFile, secrets.EncryptedFile, "out"} { // Each example is a new cluster.
 		tc.Check(r.t, os.RemoveAll(r.Path(old)))
 	}
 	if output := r.run("firelay validate", false); strings.Count(output, "warning") > strings.Count(output, "experimental") {

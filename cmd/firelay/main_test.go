@@ -3,6 +3,7 @@ package main
 import (
 	"testing"
 
+	"filippo.io/age"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,17 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"firelay": main}) }
 
 func TestStories(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "../../testdata/stories", RequireExplicitExec: true})
+	testscript.Run(t, testscript.Params{Dir: "../../testdata/stories", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+		for _, name := range []string{"ALICE", "BOB"} {
+			key, err := age.GenerateX25519Identity()
+			if err != nil {
+				return err
+			}
+			env.Setenv(name, key.Recipient().String())
+			env.Setenv(name+"_KEY", key.String())
+		}
+		return nil
+	}})
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {

@@ -33,7 +33,7 @@ func (p publishers) RoundTrip(r *http.Request) (*http.Response, error) {
 func pin(t *testing.T, c *tc.Cluster, from publishers) error {
 	t.Helper()
 	job := c.Job()
-	tc.Check(t, job.Load())
+	tc.Check(t, job.Load(t.Context()))
 	return job.Pin(t.Context(), &artifact.Pinner{
 		Plan: job.Plan, Client: &http.Client{Transport: from}, MirrorDir: c.Path("mirror"), AssetsDir: c.Path("assets"), Report: func(string, config.URL) {},
 	})

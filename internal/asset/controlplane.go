@@ -64,6 +64,22 @@ func (s *Set) apiServerFlags(m *plan.Machine) []string {
 	return podFlags(flags, s.Kubernetes.APIServer.ExtraArgs)
 }
 
+// Flags returns a component's flags as they end up on a master, by its key in the cluster file.
+func (s *Set) Flags(component string) config.Args {
+	flags := config.Args{}
+	for _, flag := range map[string]func() []string{
+		"apiServer":         func() []string { return s.apiServerFlags(nil) },
+		"controllerManager": s.controllerManagerFlags,
+		"scheduler":         s.schedulerFlags,
+		"kubelet":           func() []string { return s.kubeletFlags(s.Masters[0]) },
+		"kubeProxy":         func() []string { return flagList(s.Kubernetes.KubeProxy.ExtraArgs) },
+	}[component]() {
+		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+		flags[name] = value
+	}
+	return flags
+}
+
 // allowsAnonymous reports whether probes, which carry no credentials, may ask the API for its health.
 func (s *Set) allowsAnonymous() bool {
 	allowed, err := strconv.ParseBool(s.Kubernetes.APIServer.ExtraArgs["anonymous-auth"])

@@ -64,6 +64,10 @@ func (s *Set) withGates(settings object) object {
 }
 
 func (s *Set) kubeletEnv(m *plan.Machine) []byte {
+	return env{"KUBELET_ARGS": unitWords(s.kubeletFlags(m))}.file()
+}
+
+func (s *Set) kubeletFlags(m *plan.Machine) []string {
 	flags := config.Args{}
 	flags["kubeconfig"], _ = s.kubeletIdentity()
 	if s.MastersSign() {
@@ -80,7 +84,7 @@ func (s *Set) kubeletEnv(m *plan.Machine) []byte {
 	if s.Kubernetes.CloudProvider == config.CloudExternal {
 		flags["cloud-provider"] = "external"
 	}
-	return env{"KUBELET_ARGS": unitWords(overlayFlags(flags, s.Kubernetes.Kubelet.ExtraArgs))}.file()
+	return overlayFlags(flags, s.Kubernetes.Kubelet.ExtraArgs)
 }
 
 // registerEnv holds what counts only when a node first joins.

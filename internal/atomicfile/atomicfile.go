@@ -44,10 +44,10 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 
 // Tidy removes what an interrupted Write of path left behind.
 func Tidy(path string) error {
-	if _, err := os.Lstat(temporary(path)); err != nil {
-		return nil //nolint:nilerr // There is nothing to remove.
+	if _, err := os.Lstat(temporary(path)); err == nil {
+		return os.Remove(temporary(path))
 	}
-	return os.Remove(temporary(path))
+	return nil
 }
 
 func temporary(path string) string {

@@ -24,9 +24,9 @@ func (a *app) artifactsCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	asJSON := addJSONFlag(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		lock, err := secrets.ReadLock(a.job.Dir())
-		if err := errors.Join(a.job.Load(), err); err != nil {
+		if err := errors.Join(a.job.Load(cmd.Context()), err); err != nil {
 			return err
 		}
 		list := artifact.List(a.job.Plan, lock.Checksums)
@@ -53,7 +53,7 @@ func (a *app) pinCommand() *cobra.Command {
 		Example: "  firelay artifacts pin\n  firelay artifacts pin --dir /srv/mirror --assets assets",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.job.Load(); err != nil {
+			if err := a.job.Load(cmd.Context()); err != nil {
 				return err
 			}
 			pinner.Plan, pinner.Client = a.job.Plan, httpClient(a.job.Plan.TrustedPEM)

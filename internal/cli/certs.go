@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firelay-project/firelay/internal/pki"
+	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 type certificate struct {
@@ -31,23 +33,27 @@ func (a *app) certsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "certs",
 		Short:   "List every certificate and token, who holds it and when it ends",
+		Long:    "List every certificate and token, who holds it and when it ends. Without the store or its key,\nthe dates come from firelay.lock, so a scheduled job needs no secret.",
 		Example: "  firelay certs\n  firelay certs --fail-within 30d",
 		Args:    cobra.NoArgs,
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.Flags().Var(&within, "fail-within", "exit with 1 if something ends within this time, such as 30d")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		if err := a.job.Open(); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a.warnOfMinutes("--fail-within", within)
+		records, err := a.keyRecords(cmd.Context())
+		if err != nil {
 			return err
-		} else if !a.job.State.Exists() {
-			return errNotRendered
 		}
-		entries := pki.Inventory(a.job.Plan, a.job.State.Bundle)
+		entries := pki.Inventory(a.job.Plan, records)
 		if err := a.printCertificates(entries, *asJSON); err != nil {
 			return err
 		}
 		var ending []string
 		advice := "run `firelay certs renew`"
+		if a.job.Plan.PKI.Vault != nil {
+			advice += ", and if that gives too little, raise max-lease-ttl on Vault's mounts"
+		}
 		for _, e := range entries {
 			if within.Duration == 0 || !a.endsWithin(within, e) {
 				continue
@@ -63,6 +69,27 @@ func (a *app) certsCommand() *cobra.Command {
 	}
 	cmd.AddCommand(a.renewCommand())
 	return cmd
+}
+
+// keyRecords reads the store if it is at hand, since it may be ahead of the lock file.
+func (a *app) keyRecords(ctx context.Context) ([]pki.Record, error) {
+	job := &a.job
+	job.WithoutSecrets = true
+	err := job.Open(ctx)
+	hasStore := job.State != nil && job.State.Exists()
+	switch {
+	case err == nil && hasStore:
+		return job.State.Bundle.Records(), nil
+	case err == nil:
+		return nil, errNotRendered
+	case errors.Is(err, secrets.ErrNoKey), errors.Is(err, secrets.ErrNotRecipient), job.State != nil && !hasStore:
+		lock, lockErr := secrets.ReadLock(job.Dir())
+		if lockErr != nil || len(lock.Keys) > 0 {
+			return lock.Keys, lockErr
+		}
+		return nil, fmt.Errorf("%w. After one more render, %s will have the dates too", err, secrets.LockFile)
+	}
+	return nil, err
 }
 
 func (a *app) printCertificates(entries []pki.Entry, asJSON bool) error {
@@ -107,15 +134,17 @@ func (a *app) renewCommand() *cobra.Command {
 		Example:           "  firelay certs renew\n  firelay certs renew w1 burst\n  firelay certs renew --within 90d",
 		ValidArgsFunction: a.completeNodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			machines, err := a.machines(args)
+			a.warnOfMinutes("--within", within)
+			machines, err := a.machines(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			if err := a.job.Open(); err != nil {
+			if err := a.job.Open(cmd.Context()); err != nil {
 				return err
 			} else if !a.job.State.Exists() {
 				return errNotRendered
 			}
+			a.job.EndKept = len(machines) == 0 && within.Duration == 0
 			a.job.Renew = func(e pki.Entry) bool {
 				return (len(machines) == 0 || slices.Contains(machines, e.Holder)) && (within.Duration == 0 || a.endsWithin(within, e))
 			}

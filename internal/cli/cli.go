@@ -46,6 +46,8 @@ func Main() int {
 	switch {
 	case err == nil:
 		return 0
+	case errors.Is(err, errDiffers):
+		return 1
 	case wrongCall || !a.started:
 		a.printError(err)
 		a.sayf("Run '%s --help' for usage.", cmd.CommandPath())
@@ -72,7 +74,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.job.File, "file", "f", "cluster.yaml", "the cluster file")
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(a.initCommand(), a.validateCommand(), a.renderCommand(), a.showCommand(), a.diffCommand(), a.certsCommand(),
-		a.serveCommand(), a.artifactsCommand(), a.updateCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
+		a.forgetCommand(), a.mergeCommand(), a.serveCommand(), a.artifactsCommand(), a.updateCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
 	return root
 }
 
@@ -92,6 +94,13 @@ type duration struct{ config.Duration }
 func (d *duration) Set(text string) error { return d.UnmarshalText([]byte(text)) }
 func (d *duration) Type() string          { return "duration" }
 
+// warnOfMinutes is for a flag that is usually given in days.
+func (a *app) warnOfMinutes(flag string, d duration) {
+	if d.Duration > 0 && time.Duration(d.Duration) < time.Hour {
+		a.sayf("warning: %s is %s, since m stands for minutes; for months, write days, such as 90d", flag, d.Duration)
+	}
+}
+
 func (d *duration) String() string {
 	if d.Duration == 0 {
 		return ""
@@ -105,8 +114,8 @@ func (a *app) flushWarnings() {
 }
 
 // machines returns the nodes and pools with these names.
-func (a *app) machines(names []string) (machines []*plan.Machine, err error) {
-	if err := a.job.Load(); err != nil {
+func (a *app) machines(ctx context.Context, names []string) (machines []*plan.Machine, err error) {
+	if err := a.job.Load(ctx); err != nil {
 		return nil, err
 	}
 	for _, name := range names {

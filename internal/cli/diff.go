@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firelay-project/firelay/internal/change"
+	"github.com/firelay-project/firelay/internal/outdir"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	"github.com/firelay-project/firelay/internal/target"
 )
@@ -20,47 +23,89 @@ type difference struct {
 	Removed    []string        `json:"removed"`
 	Changed    []*change.Group `json:"changed"`
 	OtherFiles []string        `json:"otherFiles"`
+	Notes      []string        `json:"notes,omitempty"`
 }
 
+func (d *difference) isEmpty() bool {
+	return len(d.Unsafe)+len(d.Changed)+len(d.Added)+len(d.Removed)+len(d.OtherFiles)+len(d.Notes) == 0
+}
+
+// errDiffers only sets the exit code.
+var errDiffers = errors.New("there are differences")
+
 func (a *app) diffCommand() *cobra.Command {
+	var against string
+	var exitCode bool
 	cmd := &cobra.Command{
-		Use:     "diff",
-		Short:   "Show what render would change",
-		Long:    "Compare the output folder with what render would write, node by node, with keys hidden.\nEach change is marked as applied by update, needing a reinstall, or unsafe.",
-		Example: "  firelay diff\n  firelay diff --json",
+		Use:   "diff",
+		Short: "Show what render would change",
+		Long: "Compare the output folder with what render would write, node by node, with keys hidden.\nEach change is marked as applied by update, needing a reinstall, or unsafe.\n" +
+			"With --against, compare with the cluster at a git commit. That needs no secret and no output folder.",
+		Example: "  firelay diff\n  firelay diff --json\n  firelay diff --against origin/main --exit-code",
 		Args:    cobra.NoArgs,
 	}
 	a.addOutFlag(cmd)
 	asJSON := addJSONFlag(cmd)
+	cmd.Flags().StringVar(&against, "against", "", "the git commit, branch or tag to compare with")
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 if something would change")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := a.job.Preview(cmd.Context()); err != nil {
-			return err
+		compare := a.compareWithOutput
+		if cmd.Flags().Changed("against") {
+			if against == "" || a.job.OutDir != "" {
+				return usageError{errors.New("--against takes a git commit, and no --out")}
+			}
+			compare = func(ctx context.Context) (*difference, error) { return a.compareWithCommit(ctx, against) }
 		}
-		d, err := a.difference()
+		d, err := compare(cmd.Context())
 		if a.flushWarnings(); err != nil {
 			return err
 		}
 		if *asJSON {
-			return printJSON(a.terminal, d)
+			err = printJSON(a.terminal, d)
+		} else {
+			a.printDifference(d)
 		}
-		a.printDifference(d)
-		return nil
+		if err == nil && exitCode && !d.isEmpty() {
+			return errDiffers
+		}
+		return err
 	}
 	return cmd
 }
 
-func (a *app) difference() (*difference, error) {
-	d, changes := &difference{[]string{}, []string{}, []string{}, []*change.Group{}, []string{}}, a.job.Changes
+func (a *app) compareWithOutput(ctx context.Context) (*difference, error) {
+	if err := a.job.Preview(ctx); err != nil {
+		return nil, err
+	}
+	return a.difference(a.job.Changes, a.job.Out().Read)
+}
+
+func (a *app) compareWithCommit(ctx context.Context, ref string) (*difference, error) {
+	before, err := a.job.PreviewAgainst(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return a.difference(outdir.Between(before, a.job.Files), func(name string) ([]byte, error) {
+		if data, existed := before[name]; existed {
+			return data, nil
+		}
+		return nil, fs.ErrNotExist
+	})
+}
+
+func (a *app) difference(changes *outdir.Changes, readOld func(name string) ([]byte, error)) (*difference, error) {
+	d := &difference{[]string{}, []string{}, []string{}, []*change.Group{}, []string{}, a.job.Notes}
 	for _, problem := range a.job.Unsafe {
 		d.Unsafe = append(d.Unsafe, problem.Field+": "+problem.Message)
 	}
 	var groups change.Groups
+	var reproxied []string
 	for _, c := range a.job.Configs {
 		name := target.IgnitionPath(c.Machine.Name)
 		if _, differs := slices.BinarySearch(changes.Write, name); !differs {
 			continue
 		}
-		old, err := a.job.Out().Read(name)
+		old, err := readOld(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			d.Added = append(d.Added, string(c.Machine.Name))
 			continue
@@ -70,7 +115,13 @@ func (a *app) difference() (*difference, error) {
 		if err := errors.Join(err, beforeErr, afterErr); err != nil {
 			return nil, fmt.Errorf("%s: %w", a.job.Out().Path(name), err)
 		}
+		if !reflect.DeepEqual(before.Rest.Ignition.Proxy, after.Rest.Ignition.Proxy) {
+			reproxied = append(reproxied, string(c.Machine.Name))
+		}
 		groups.Add(c.Machine, change.Compare(c.Machine, before, after))
+	}
+	if len(reproxied) > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("the proxy through which Ignition gets remote files changes for %s, at the next install or boot from RAM", some(reproxied)))
 	}
 	d.Changed = append(d.Changed, groups.List...)
 	for i, name := range slices.Concat(changes.Remove, changes.Write) {
@@ -78,7 +129,7 @@ func (a *app) difference() (*difference, error) {
 			d.Removed = append(d.Removed, strings.TrimSuffix(node, ".ign"))
 		} else if strings.HasPrefix(name, target.UploadFolder) { // Its name is a secret.
 			d.OtherFiles = append(d.OtherFiles, target.UploadFolder)
-		} else if !isConfig {
+		} else if !isConfig && name[0] != '.' {
 			d.OtherFiles = append(d.OtherFiles, name)
 		}
 	}
@@ -92,6 +143,9 @@ func (a *app) difference() (*difference, error) {
 func (a *app) printDifference(d *difference) {
 	for _, text := range d.Unsafe {
 		a.printf("%s %s\n", paint(a.out, red, "[unsafe]"), text)
+	}
+	for _, text := range d.Notes {
+		a.printf("%s %s\n", paint(a.out, yellow, "[note]"), text)
 	}
 	var lockedOut []string
 	for _, group := range d.Changed {
@@ -110,7 +164,7 @@ func (a *app) printDifference(d *difference) {
 			a.printf("%s: %s.", line.label, some(line.names))
 		}
 	}
-	if len(d.Unsafe)+len(d.Changed)+len(d.Added)+len(d.Removed)+len(d.OtherFiles) == 0 {
+	if d.isEmpty() {
 		a.printf("Nothing would change.")
 	}
 	a.printLockOut(lockedOut)

@@ -1,19 +1,28 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/secrets"
+	"github.com/firelay-project/firelay/internal/serve"
 )
 
 //go:embed starter.yaml
@@ -21,13 +30,17 @@ var starter []byte
 
 const schemaFile = "cluster.schema.json"
 
-var ignored = []string{secrets.PlainFile, "out/", ".firelay-*"}
+// gitFiles keep keys out of git, and name the merge driver. Git merges as usual until a clone defines that.
+var gitFiles = map[string][]string{
+	".gitignore":     {secrets.PlainFile, "out/", serve.StateFile, ".firelay-*"},
+	".gitattributes": {secrets.EncryptedFile + " merge=firelay", secrets.PlainFile + " merge=firelay", secrets.LockFile + " merge=firelay"},
+}
 
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init [DIR]",
 		Short:   "Write a cluster file to start from",
-		Long:    "Write a cluster file that renders as it is, its JSON Schema for editors, and a .gitignore\nthat keeps keys out of git. An existing cluster file is never replaced.",
+		Long:    "Write a cluster file that renders as it is, its JSON Schema for editors, a .gitignore that keeps\nkeys out of git, and a .gitattributes for firelay merge. An existing cluster file is never replaced.",
 		Example: "  firelay init prod",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -42,7 +55,7 @@ func (a *app) initCommand() *cobra.Command {
 			if file != "cluster.yaml" {
 				next += " -f " + file
 			}
-			a.printf("Wrote %s, %s and .gitignore.\nNext: put in your machines and SSH key, then run `%s`.", file, schemaFile, next)
+			a.printf("Wrote %s, %s, .gitignore and .gitattributes.\nNext: put in your machines and SSH key, then run `%s`.", file, schemaFile, next)
 			return nil
 		},
 	}
@@ -57,14 +70,31 @@ func writeStarter(file string) error {
 	if err := errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
 		return err
 	}
-	if err := errors.Join(ignore(filepath.Join(dir, ".gitignore")), os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o644)); err != nil {
+	for name, lines := range gitFiles {
+		err = errors.Join(err, addLines(filepath.Join(dir, name), lines))
+	}
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o644)); err != nil {
 		return err
 	}
-	return os.WriteFile(file, starter, 0o644)
+	name, err := yaml.Marshal(map[string]string{"name": nameOf(dir)})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, bytes.Replace(starter, []byte("name: demo\n"), name, 1), 0o644)
 }
 
-// ignore adds our patterns to a .gitignore, and keeps what it has.
-func ignore(path string) error {
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameOf makes a DNS label of a folder's name.
+func nameOf(dir string) string {
+	absolute, _ := filepath.Abs(dir) // Without it, the name is the last resort's.
+	plain, _, _ := transform.String(transform.Chain(norm.NFKD, runes.Remove(runes.In(unicode.Mn))), filepath.Base(absolute))
+	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(plain), "-"), "-")
+	return cmp.Or(strings.TrimRight(name[:min(len(name), 63)], "-"), "cluster")
+}
+
+// addLines adds to a file the lines that it lacks.
+func addLines(path string, lines []string) error {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -72,9 +102,10 @@ func ignore(path string) error {
 	if len(text) > 0 && text[len(text)-1] != '\n' {
 		text = append(text, '\n')
 	}
-	for _, pattern := range ignored {
-		if !slices.Contains(strings.Fields(string(text)), pattern) {
-			text = fmt.Appendln(text, pattern)
+	has := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range lines {
+		if !slices.Contains(has, line) {
+			text = fmt.Appendln(text, line)
 		}
 	}
 	return os.WriteFile(path, text, 0o644)

@@ -118,6 +118,9 @@ func (a *app) printKeyChanges() {
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		a.printf("Reissued %s: %s.", some(byReason[reason]), reason)
 	}
+	if absent := a.job.Keys.Bundle.Absent(a.job.Plan); len(absent) > 0 {
+		a.printf("Kept the keys of %s, which %s does not list. `firelay forget` drops them.", some(absent), a.job.File)
+	}
 }
 
 func (a *app) nextStep() string {

@@ -33,6 +33,9 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			options.Dir, options.Out, options.Log = a.job.Dir(), a.job.Out(), slog.New(slog.NewTextHandler(a.err, nil))
 			options.Assets = cmp.Or(options.Assets, filepath.Join(options.Dir, "assets"))
+			if err := options.CheckAssets(); err != nil {
+				return err
+			}
 			listener, err := listenOn(cmd.Context(), listen, certFile, keyFile)
 			if err != nil {
 				return err
@@ -48,7 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.BoolVar(&options.AnyAddress, "any-address", false, "hand a node's config to any address, not only its declared one")
 	flags.StringVar(&certFile, "tls-cert", "", "serve TLS with this PEM certificate")
 	flags.StringVar(&keyFile, "tls-key", "", "the key of that certificate")
-	cmd.AddCommand(a.armCommand())
+	cmd.AddCommand(a.armCommand(), a.disarmCommand())
 	return cmd
 }
 
@@ -82,33 +85,4 @@ func serveUntilDone(ctx context.Context, listener net.Listener, options serve.Op
 		return server.Close()
 	}
 	return nil
-}
-
-func (a *app) armCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "arm NODE...",
-		Short:             "Let nodes be installed again, erasing their disks",
-		Long:              "At its next network boot, each node gets its config again and is installed over what its disk holds.",
-		Example:           "  firelay serve arm w1",
-		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: a.completeNodes,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			machines, err := a.machines(args)
-			if err != nil {
-				return err
-			}
-			macs := map[string]string{}
-			for _, m := range machines {
-				if !a.job.Plan.BootsFromNetwork(m) || m.InstallDisk == "" {
-					return fmt.Errorf("%s is not installed from the network; that needs boot.url, a mac and an installDisk", m.Name)
-				}
-				macs[string(m.Name)] = m.MAC.String()
-			}
-			if err := serve.SetStatus(cmd.Context(), a.job.Dir(), macs, serve.Armed); err != nil {
-				return err
-			}
-			a.printf("Armed %s. The next network boot erases the disk.", some(args))
-			return nil
-		},
-	}
 }

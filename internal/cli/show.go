@@ -31,7 +31,7 @@ func (a *app) showCommand() *cobra.Command {
 		if butane && *asJSON || (butane || *asJSON) && len(args) == 2 {
 			return usageError{errors.New("give only one of PATH, --butane and --json")}
 		}
-		machines, err := a.machines(args[:1])
+		machines, err := a.machines(cmd.Context(), args[:1])
 		if err != nil {
 			return err
 		}

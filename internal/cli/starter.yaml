@@ -5,6 +5,10 @@ name: demo
 kubernetes:
   version: v1.34.3
 
+network: # These cannot change later, and must not be in use at your site.
+  podCIDR: 10.2.0.0/16
+  serviceCIDR: 10.3.0.0/16
+
 ssh:
   # Without a key you cannot log in, and `firelay update` cannot reach the nodes.
   authorizedKeys: []

@@ -68,21 +68,10 @@ func (t terminal) printTable(rows [][]string) error {
 	return w.Flush()
 }
 
-func (t terminal) printProblems(problems config.Problems) {
-	for _, problem := range problems {
-		c := red
-		if problem.Warning {
-			c = yellow
-		}
-		at := problem.Position.String() + ":"
-		t.sayf("%s%s", paint(t.err, c, at), strings.TrimPrefix(problem.String(), at))
-	}
-}
-
 func (t terminal) printError(err error) {
 	if problems, ok := errors.AsType[config.Problems](err); ok && problems.Error() == err.Error() {
 		t.printProblems(problems)
-		t.sayf("%s found.", count(len(problems), "problem"))
+		t.sayf("%s found.", count(len(folded(problems)), "problem"))
 		return
 	}
 	t.sayf("%s %s", paint(t.err, red, "firelay:"), strings.TrimSpace(err.Error()))
@@ -117,8 +106,12 @@ func count(n int, noun string) string {
 }
 
 // some lists the first few names.
-func some(names []string) string {
+func some[T ~string](list []T) string {
 	const most = 6
+	names := make([]string, len(list))
+	for i, name := range list {
+		names[i] = string(name)
+	}
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 	}

@@ -99,7 +99,7 @@ func operator(now time.Time) string {
 
 // prepare gives the updater the rendered cluster, and returns the nodes to update.
 func (c *updateCall) prepare(ctx context.Context, names []string) ([]*plan.Machine, error) {
-	selected, err := c.machines(names)
+	selected, err := c.machines(ctx, names)
 	if err != nil {
 		return nil, err
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
+	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 	"github.com/coreos/ignition/v2/config/validate"
@@ -42,8 +42,11 @@ func (c *Composer) check(s *shape, m *plan.Machine, cfg types.Config, own map[st
 	for _, file := range s.sharedKeys() {
 		k.keys(file.path, file.contents, file.mode)
 	}
-	if s.first == m {
-		k.sugar()
+	if slices.ContainsFunc(s.list, (*fragment).isUsers) {
+		k.boot()
+	}
+	if s.first == m && m.OS.Name != config.FCOS {
+		k.sugar(false, fmt.Sprintf("this is for Fedora CoreOS's boot disk, and %q runs %s; keep this fragment to nodes with os: fcos, or spell the disks out under storage", m.Name, m.OS.Name))
 	}
 	if s.first == m || m.Role != config.RoleWorker {
 		k.fs = rootfs.Decode(cfg)
@@ -52,7 +55,33 @@ func (c *Composer) check(s *shape, m *plan.Machine, cfg types.Config, own map[st
 		k.references()
 		k.urls(servers)
 	}
+	if s.first == m {
+		k.maskedUnits()
+		k.swap()
+		k.hostKey()
+	}
 	return k.problems
+}
+
+func (k *checker) report(at config.Position, field string, warning bool, format string, args ...any) {
+	k.problems = append(k.problems, config.Problem{Position: at, Field: field, Message: fmt.Sprintf(format, args...), Warning: warning})
+}
+
+// locate returns where the last of the user's fragments that has a value has it.
+func (k *checker) locate(value string) (at config.Position, found bool) {
+	for _, f := range slices.Backward(k.shape.list) {
+		if f.isUsers() && !found {
+			at, found = f.find(value)
+		}
+	}
+	return at, found
+}
+
+// failAt reports a fault with a value of the user's. One that Butane has made from other keys is not theirs to mend.
+func (k *checker) failAt(value string, warning bool, format string, args ...any) {
+	if at, found := k.locate(value); found {
+		k.report(at, value, warning, format, args...)
+	}
 }
 
 // fail reports a fault with an entry, in the user's fragment that set it if there is one.
@@ -82,6 +111,8 @@ func (k *checker) ignition() {
 		}
 		if entry.Kind.IsFatal() {
 			k.fail(path, "once the fragments are merged, Ignition refuses this: %s", entry.Message)
+		} else if entry.Message == ignerrors.ErrInsecureProxy.Error() { // Most proxies take https over plain CONNECT.
+			continue
 		} else if f := k.shape.origins[path]; f == nil || !f.warnedOf(entry.Message) {
 			k.warn(path, "once the fragments are merged, Ignition warns: %s", entry.Message)
 		}
@@ -175,26 +206,6 @@ func (k *checker) usersOf(a, b string) string {
 		return a
 	}
 	return b
-}
-
-func (k *checker) remoteSources() {
-	if k.m.Link.VLAN == 0 {
-		return
-	}
-	for _, f := range k.shape.list {
-		resources := f.config.Ignition.Config.Merge
-		for _, file := range f.config.Storage.Files {
-			resources = slices.Concat(resources, file.Append, []types.Resource{file.Contents})
-		}
-		for _, r := range resources {
-			if f.isUsers() && r.Source != nil && !strings.HasPrefix(*r.Source, "data:") {
-				k.problems = append(k.problems, config.Problem{
-					Position: f.position(*r.Source), Field: "source", Warning: true,
-					Message: "Ignition has no network yet on a node that has only a VLAN, and would wait for ever; use local:, or download it in a unit",
-				})
-			}
-		}
-	}
 }
 
 // keys checks that a file's private keys are this machine's to hold, and no one else's to read.

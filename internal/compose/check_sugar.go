@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
@@ -20,11 +19,11 @@ type fedoraSugar struct {
 	Grub struct{ Users []any }
 }
 
-// sugar refuses those keys on another system, whose disks they would wipe or fail to find.
-func (k *checker) sugar() {
+// sugar reports those keys on a machine without that disk, whose own they would wipe or fail to find.
+func (k *checker) sugar(warning bool, message string) {
 	for _, f := range k.shape.list {
 		var s fedoraSugar
-		if k.m.OS.Name == config.FCOS || !f.isUsers() || f.source.Decode(&s) != nil { // Butane has checked the types.
+		if !f.isUsers() || f.source.Decode(&s) != nil { // Butane has checked the types.
 			continue
 		}
 		for field, used := range map[string]bool{
@@ -33,12 +32,8 @@ func (k *checker) sugar() {
 			"boot_device.luks.tpm2":      s.BootDevice.LUKS.TPM2,
 			"grub.users":                 len(s.Grub.Users) > 0,
 		} {
-			if used {
-				at := yamltext.Get(f.source, strings.Split(field, ".")...)
-				k.problems = append(k.problems, config.Problem{
-					Position: config.Position{File: f.file, Line: max(1, at.Line), Column: max(1, at.Column)}, Field: field,
-					Message: fmt.Sprintf("this is for Fedora CoreOS's boot disk, and %s runs %s; keep this fragment to nodes with os: fcos, or spell the disks out under storage", k.m.Name, k.m.OS.Name),
-				})
+			if at := yamltext.Get(f.source, strings.Split(field, ".")...); used {
+				k.report(config.Position{File: f.file, Line: at.Line, Column: at.Column}, field, warning, "%s", message)
 			}
 		}
 	}

@@ -99,7 +99,7 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 		}
 		return ctx.Err()
 	})
-	return configs, slices.Concat(found...).Sorted(), err
+	return configs, slices.Concat(append(found, c.checkShared(configs))...).Sorted(), err
 }
 
 func (c *Composer) nodeShape(m *plan.Machine) *shape {

@@ -28,7 +28,8 @@ type fragment struct {
 
 	// For the user's fragments only:
 	file   string
-	source *yaml.Node
+	source *yaml.Node // With no aliases.
+	remote []string   // What Ignition fetches for it.
 }
 
 type tree struct{ Local, Path string }
@@ -46,6 +47,19 @@ func (f *fragment) position(name string) config.Position {
 		}
 	})
 	return at
+}
+
+// find returns where a user's fragment first has a value, or else its start.
+func (f *fragment) find(text string) (at config.Position, found bool) {
+	at = config.Position{File: f.file, Line: 1, Column: 1}
+	yamltext.Walk(f.source, func(_, value *yaml.Node) {
+		for _, n := range append([]*yaml.Node{value}, value.Content...) {
+			if !found && n.Value == text && (n == value || value.Kind == yaml.SequenceNode) {
+				at.Line, at.Column, found = n.Line, n.Column, true
+			}
+		}
+	})
+	return at, found
 }
 
 var builtinCache sync.Map

@@ -29,7 +29,7 @@ func TestFedorasSugarIsRefusedElsewhere(t *testing.T) {
 	} {
 		t.Run(sugar, func(t *testing.T) {
 			c := withFragment(t, "variant: fcos\nversion: 1.5.0\n"+sugar)
-			tc.Contains(t, c.Refusal(), want+"this is for Fedora CoreOS's boot disk, and m1 runs flatcar")
+			tc.Contains(t, c.Refusal(), want+"this is for Fedora CoreOS's boot disk, and \"m1\" runs flatcar")
 		})
 	}
 	withFragment(t, "variant: fcos\nversion: 1.5.0\nboot_device: {layout: x86_64, luks: {tpm2: false}}").Render()

@@ -224,5 +224,8 @@ func (c *Composer) bind(s *shape, m *plan.Machine) (types.Config, map[string][]b
 		own[file.Path], _ = c.generate(m, h.name)
 		file.Contents = rootfs.Inline(own[file.Path])
 	}
+	if s.needsProxy() {
+		cfg.Ignition.Proxy = IgnitionProxy(c.plan, m)
+	}
 	return cfg, own
 }

@@ -87,14 +87,20 @@ units=$(find . -maxdepth 1 -type f)
 func TestTextStaysText(t *testing.T) {
 	queue(t, largeLane)
 	values := []string{`a b`, `"q" 'r'`, `$HOME ${HOME} $(HOST_IP) $$`, `%h 100%`, `back\slash\n\`, "`id`; #", `{{.X}} é世`, ` edge `}
-	flags, lines := map[string]string{}, ""
-	for i, value := range values {
-		flags[fmt.Sprint("x", i)] = value
-		lines += fmt.Sprintf("--x%d=%s\n", i, value)
+	components, lines := settings{}, map[string][]string{}
+	for component, names := range map[string]string{
+		"kubelet":   "runtime-cgroups system-cgroups kubelet-cgroups cgroup-root lock-file provider-id cert-dir volume-plugin-dir",
+		"scheduler": "master cert-dir write-config-to allow-metric-labels-manifest leader-elect-resource-name leader-elect-resource-namespace leader-elect-resource-lock show-hidden-metrics-for-version",
+	} {
+		flags := map[string]string{}
+		for i, name := range strings.Fields(names) {
+			flags[name], lines[component] = values[i], append(lines[component], fmt.Sprintf("--%s=%s\n", name, values[i]))
+		}
+		components[component] = settings{"extraArgs": flags}
 	}
 	c := newCluster(t, "disable: [etcd]\nfragments: [recorder.bu]"+nodeList(false, "m1"))
 	defer c.explainOnFailure(t)
-	// The programs would refuse these flags, so each runs behind a script that records them.
+	// The programs would refuse these values, so each runs behind a script that records them.
 	c.write(t, "recorder.bu", `
 variant: flatcar
 version: 1.1.0
@@ -108,15 +114,14 @@ systemd:
             ExecStartPre=/bin/sh -c 'printf "%%s\n" "$$@" >/run/kubelet-args' - $KUBELET_ARGS
             ExecStart=
             ExecStart=/opt/bin/kubelet --config=/etc/kubernetes/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet/kubeconfig`)
-	args := settings{"extraArgs": flags}
-	c.edit(t, string(must(yaml.Marshal(settings{"kubernetes": settings{"kubelet": args, "scheduler": args}}))(t)))
+	c.edit(t, string(must(yaml.Marshal(settings{"kubernetes": components}))(t)))
 	c.render(t)
 	c.boot(t, "m1")
 	m1 := c.node("m1")
-	eventually(t, "the kubelet's arguments", func() error { return gives(m1.run("cat /run/kubelet-args"))(lines) })
+	eventually(t, "the kubelet's arguments", func() error { return gives(m1.run("cat /run/kubelet-args"))(lines["kubelet"]...) })
 	eventually(t, "the scheduler's arguments", func() error {
 		info, err := m1.run("ctr -n k8s.io containers list -q | xargs -n1 ctr -n k8s.io containers info --spec | python3 -c '" + printArgs + "'")
-		return gives(info, err)(lines)
+		return gives(info, err)(lines["scheduler"]...)
 	})
 }
 

@@ -30,13 +30,16 @@ func startServe(t *testing.T, c *cluster, flags ...string) *daemon {
 // QEMU's iPXE boots a Debian kernel, under Flatcar's file names, with Ignition in its initrd.
 func TestNetworkBoot(t *testing.T) {
 	queue(t, largeLane)
-	for _, mode := range []struct{ name, node, want string }{
-		{"server", "m1", "INSTALL_DISK=/dev/disk/by-id/lab"},
-		{"proxy", "w1", "NODE_NAME=w1"},
+	for _, mode := range []struct{ name, node, keys, want string }{
+		{"server", "m1", "boot: {dhcp: {mode: server}}", "INSTALL_DISK=/dev/disk/by-id/lab"},
+		{"proxy", "w1", "boot: {dhcp: {mode: proxy}}", "NODE_NAME=w1"},
+		{"vlan", "m1", `
+boot: {allowFrom: 10.77.0.0/24, dhcp: {mode: server}}
+nodes: [{name: m1, role: master, ip: 10.78.0.11, mac: "52:54:00:77:00:11", link: {vlan: 7, subnet: 10.78.0.0/24}}]`, "NODE_IP=10.78.0.11"},
 	} {
 		t.Run(mode.name, func(t *testing.T) {
 			c := newBareCluster(t, netbootCluster)
-			c.edit(t, "boot: {dhcp: {mode: "+mode.name+"}}")
+			c.edit(t, mode.keys)
 			must(c.firelay("render"))(t)
 			makeBootFiles(t, c.path("assets/flatcar/amd64-usr/4593.2.5"))
 			serve := startServe(t, c)

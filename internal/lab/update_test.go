@@ -64,7 +64,7 @@ func manifestsArePutBack(t *testing.T, c *cluster) {
 			return gives(c.kubectl("get", "configmap", "addon", "-o", "jsonpath={.data.value}"))(want)
 		}
 	}
-	c.write(t, "addon.yaml", addon("new")+"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: Not_A_Name}\n")
+	c.write(t, "addon.yaml", addon("new")+"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\ndata: {not a key: c}\n")
 	c.render(t)
 	update := c.startUpdate(t, "--timeout=20m")
 	eventually(t, "the new manifest in the cluster", value("new"))

@@ -81,12 +81,12 @@ func badFlagIsPutBack(t *testing.T, c *cluster) {
 		return pids
 	}
 	before := otherServers()
-	c.edit(t, "kubernetes: {apiServer: {extraArgs: {no-such-flag: x}}}")
+	c.edit(t, "kubernetes: {apiServer: {extraArgs: {storage-backend: no-such-store}}}")
 	c.render(t)
 	// Whether m1 is healthy again within so short a time depends on the host, so waitReady asks that.
 	check(t, refused(c.firelay("update", "--yes", "--timeout=75s"))("m1 did not recover", "its files were put back"))
 	for _, m := range c.masters() {
-		if strings.Contains(m.read(t, "/etc/kubernetes/manifests/kube-apiserver.yaml"), "no-such-flag") {
+		if strings.Contains(m.read(t, "/etc/kubernetes/manifests/kube-apiserver.yaml"), "no-such-store") {
 			t.Errorf("%s has the flag", m.name)
 		}
 	}

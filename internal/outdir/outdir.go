@@ -95,6 +95,22 @@ func (d Dir) Compare(files map[string][]byte) (*Changes, error) {
 	return c, err
 }
 
+// Between works out how one set of files differs from another. The result cannot be applied.
+func Between(before, after map[string][]byte) *Changes {
+	c := &Changes{}
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if old, existed := before[name]; !existed || !bytes.Equal(old, after[name]) {
+			c.Write = append(c.Write, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if _, stays := after[name]; !stays {
+			c.Remove = append(c.Remove, name)
+		}
+	}
+	return c
+}
+
 // Apply makes the changes.
 func (c *Changes) Apply() (err error) {
 	staging := c.dir.Path(stagingFolder)

@@ -48,6 +48,9 @@ func (s *signer) intermediates() string {
 func (e *ensurer) loadCAs() error {
 	var problems config.Problems
 	for _, from := range wantedCAs(e.plan) {
+		if e.StandIns {
+			from.files, from.mount = nil, ""
+		}
 		s, authority, err := e.loadCA(from)
 		if err == nil {
 			err = e.checkCA(s)
@@ -70,7 +73,7 @@ func (e *ensurer) adopt(name CA, authority Authority) {
 	case !existed:
 		e.note(nil, string(name)+" CA", reasonNew)
 	case old.Fingerprint() != authority.Fingerprint():
-		e.Bundle.Retired = append(slices.Clone(e.Bundle.Retired), old)
+		e.Bundle.retire(old)
 		e.note(nil, string(name)+" CA", "the cluster file names another")
 	case authority.Key == "":
 		authority.Key = old.Key

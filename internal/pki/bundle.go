@@ -26,6 +26,8 @@ type Bundle struct {
 	Leaves            map[string]KeyPair      `json:"leaves"`
 	HostKeys          map[config.Name]HostKey `json:"hostKeys"`
 	Tokens            map[config.Name]Token   `json:"tokens"`
+	// Ended lists the other keys that were replaced or forgotten, so that no older store brings them back.
+	Ended []Record `json:"ended,omitempty"`
 }
 
 // KeyPair is a certificate, with any chain after it, and its key, in PEM.
@@ -85,7 +87,7 @@ func (b *Bundle) Knows(fingerprint string) bool {
 	return slices.ContainsFunc(all, func(a Authority) bool { return a.Fingerprint() == fingerprint })
 }
 
-// MembersOf returns the nodes that the bundle has made members of an etcd.
+// MembersOf returns the nodes that the bundle has ever made members of an etcd.
 func (b *Bundle) MembersOf(etcd plan.Etcd) (names []string) {
 	for id := range b.Leaves {
 		if name, ok := strings.CutSuffix(id, "/"+peerLeaf(etcd)); ok {
@@ -96,11 +98,14 @@ func (b *Bundle) MembersOf(etcd plan.Etcd) (names []string) {
 	return names
 }
 
-// successor returns a bundle with what lasts for the cluster's life, and no leaves.
-func (b *Bundle) successor() *Bundle {
+// clone returns a copy whose maps can be changed.
+func (b *Bundle) clone() *Bundle {
 	next := *b
-	next.Authorities = map[CA]Authority{}
+	next.Authorities, next.Leaves = map[CA]Authority{}, map[string]KeyPair{}
+	next.HostKeys, next.Tokens = map[config.Name]HostKey{}, map[config.Name]Token{}
 	maps.Copy(next.Authorities, b.Authorities)
-	next.Leaves, next.HostKeys, next.Tokens = map[string]KeyPair{}, map[config.Name]HostKey{}, map[config.Name]Token{}
+	maps.Copy(next.Leaves, b.Leaves)
+	maps.Copy(next.HostKeys, b.HostKeys)
+	maps.Copy(next.Tokens, b.Tokens)
 	return &next
 }

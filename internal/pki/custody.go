@@ -40,7 +40,7 @@ func NewCustody(p *plan.Plan, r *Result) Custody {
 		add(r.Bundle.Leaves[spec.ID()].Key, keyRule{name: spec.ID(), holder: spec.Holder})
 	}
 	for _, m := range p.Machines {
-		add(r.Bundle.HostKeys[m.Name].Private, keyRule{name: ID(m, "ssh-host-key"), holder: m})
+		add(r.Bundle.HostKeys[m.Name].Private, keyRule{name: ID(m, hostKeyName), holder: m})
 	}
 	return c
 }

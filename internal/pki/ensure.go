@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/firelay-project/firelay/internal/certpem"
+	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/parallel"
 	"github.com/firelay-project/firelay/internal/plan"
 )
@@ -17,8 +17,12 @@ type Options struct {
 	Now time.Time
 	// Preview promises that the result is thrown away, so Vault is not asked.
 	Preview bool
+	// StandIns promises the same, and makes CAs of its own in place of the user's and Vault's.
+	StandIns bool
 	// Renew picks certificates and tokens to replace although they fit.
 	Renew func(Entry) bool
+	// EndKept ends the certificates and tokens of machines that the plan lacks, so that renewing all leaves no old one.
+	EndKept bool
 	// Progress is told of each leaf that is done. It may be called concurrently.
 	Progress func(total int)
 }
@@ -40,6 +44,8 @@ type Entry struct {
 	Kind    Kind
 	CA      CA
 	Expires time.Time
+	// Lifetime is how long a certificate is valid in all. Only [Ensure] knows it.
+	Lifetime time.Duration
 }
 
 // Change is something that was made, and why.
@@ -48,8 +54,9 @@ type Change struct {
 }
 
 const (
-	reasonNew     = "new"
-	reasonRenewed = "renewal was asked for"
+	reasonNew       = "new"
+	reasonRenewed   = "renewal was asked for"
+	reasonForgotten = "the old one was forgotten, so a machine that has it must be installed anew"
 )
 
 // IsNew reports whether nothing was replaced.
@@ -62,6 +69,8 @@ type Result struct {
 	Entries []Entry
 	// CAKey is the Kubernetes CA's key for the masters, unless Vault has it.
 	CAKey string
+	// Warnings are Vault's.
+	Warnings []string
 
 	signers map[CA]*signer
 }
@@ -72,6 +81,8 @@ type ensurer struct {
 	plan  *plan.Plan
 	old   *Bundle
 	vault *vault
+	// replaced lists the keys of old that have made way for new ones.
+	replaced []Record
 }
 
 // Ensure returns the bundle that a plan needs, and does not modify old.
@@ -81,7 +92,7 @@ type ensurer struct {
 func Ensure(ctx context.Context, p *plan.Plan, old *Bundle, options Options) (*Result, error) {
 	options.Now = options.Now.UTC().Truncate(time.Second)
 	e := &ensurer{Options: options, plan: p, old: old, vault: newVault(ctx, p.Cluster)}
-	e.Bundle, e.signers = old.successor(), map[CA]*signer{}
+	e.Bundle, e.signers = old.clone(), map[CA]*signer{}
 	if err := e.loadCAs(); err != nil {
 		return nil, err
 	}
@@ -91,7 +102,26 @@ func Ensure(ctx context.Context, p *plan.Plan, old *Bundle, options Options) (*R
 	if err := e.ensureMachineSecrets(); err != nil {
 		return nil, err
 	}
-	return &e.Result, e.ensureLeaves(ctx)
+	err := e.ensureLeaves(ctx)
+	for warning := range e.vault.warnings.Range {
+		e.Warnings = append(e.Warnings, warning.(string))
+	}
+	if e.Bundle.end(e.Now, e.replaced...); err == nil {
+		e.endUnused()
+	}
+	return &e.Result, err
+}
+
+// endUnused ends the certificates that a machine has no more use for, as when it has another role.
+func (e *ensurer) endUnused() {
+	used := map[string]bool{}
+	for _, entry := range e.Entries {
+		used[ID(entry.Holder, entry.Name)] = true
+	}
+	unused := func(r Record) bool { return !used[r.ID] && !r.IsHostKey() && (e.EndKept || e.plan.Has(r.Holder())) }
+	if len(e.Bundle.Leaves)+len(e.Bundle.Tokens)+len(e.signers) > len(used) { // Looking means parsing every certificate.
+		e.Bundle, _ = e.Bundle.Forget(e.Now, unused)
+	}
 }
 
 func (e *ensurer) note(holder *plan.Machine, name, reason string) {
@@ -123,6 +153,10 @@ func (e *ensurer) ensureClusterKeys() (err error) {
 }
 
 func (e *ensurer) ensureMachineSecrets() (err error) {
+	forgotten := map[config.Name]bool{}
+	for _, r := range e.old.Ended {
+		forgotten[r.Holder()] = forgotten[r.Holder()] || r.IsHostKey()
+	}
 	for _, m := range e.plan.Machines {
 		if m.Pool {
 			e.ensureToken(m)
@@ -133,7 +167,11 @@ func (e *ensurer) ensureMachineSecrets() (err error) {
 			if key, err = newHostKey(); err != nil {
 				return err
 			}
-			e.note(m, "ssh-host-key", reasonNew)
+			reason := reasonNew
+			if forgotten[m.Name] {
+				reason = reasonForgotten
+			}
+			e.note(m, hostKeyName, reason)
 		}
 		e.Bundle.HostKeys[m.Name] = key
 	}
@@ -142,7 +180,7 @@ func (e *ensurer) ensureMachineSecrets() (err error) {
 
 func (e *ensurer) ensureToken(pool *plan.Machine) {
 	token, exists := e.old.Tokens[pool.Name]
-	entry := Entry{Holder: pool, Name: "bootstrap-token", Kind: KindToken, Expires: token.Expires}
+	entry := Entry{Holder: pool, Name: tokenName, Kind: KindToken, Expires: token.Expires}
 	var reason string
 	switch {
 	case !exists:
@@ -153,6 +191,9 @@ func (e *ensurer) ensureToken(pool *plan.Machine) {
 		reason = reasonRenewed
 	}
 	if reason != "" {
+		if exists {
+			e.replaced = append(e.replaced, tokenSlot(pool.Name, token).record())
+		}
 		token = newToken(e.leafEnd())
 		e.note(pool, entry.Name, reason)
 	}
@@ -179,41 +220,19 @@ func (e *ensurer) ensureLeaves(ctx context.Context) error {
 		}
 		return ctx.Err()
 	})
-	if err != nil {
-		maps.Copy(e.Bundle.Leaves, e.old.Leaves)
-	}
 	for i, o := range outcomes {
 		if o.pair.Cert == "" {
 			continue
 		}
-		e.Bundle.Leaves[specs[i].ID()] = o.pair
+		id := specs[i].ID()
+		if old, existed := e.old.Leaves[id]; existed && old != o.pair {
+			e.replaced = append(e.replaced, leafSlot(id, old).record())
+		}
+		e.Bundle.Leaves[id] = o.pair
 		e.Entries = append(e.Entries, o.entry)
 		if o.reason != "" {
 			e.note(specs[i].Holder, specs[i].Name, o.reason)
 		}
 	}
 	return err
-}
-
-// Inventory lists what a stored bundle holds for a plan, without changing anything.
-func Inventory(p *plan.Plan, b *Bundle) (entries []Entry) {
-	add := func(entry Entry, text string) {
-		if certs, err := certpem.Parse([]byte(text)); err == nil {
-			entry.Expires = endOf(certs)
-			entries = append(entries, entry)
-		}
-	}
-	for _, ca := range wantedCAs(p) {
-		add(Entry{Name: string(ca.name) + "-ca", Kind: KindCA, CA: ca.name}, b.Authorities[ca.name].Cert)
-	}
-	for _, spec := range Wanted(p) {
-		add(Entry{Holder: spec.Holder, Name: spec.Name, Kind: KindCertificate, CA: spec.CA}, b.Leaves[spec.ID()].Cert)
-	}
-	for _, m := range p.Machines {
-		if token, ok := b.Tokens[m.Name]; ok && m.Pool {
-			entries = append(entries, Entry{Holder: m, Name: "bootstrap-token", Kind: KindToken, Expires: token.Expires})
-		}
-	}
-	add(Entry{Name: "external-etcd-client", Kind: KindCertificate}, string(p.ExternalEtcdCert))
-	return entries
 }

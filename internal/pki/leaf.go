@@ -17,28 +17,36 @@ import (
 func (e *ensurer) ensureLeaf(spec Spec) (pair KeyPair, entry Entry, reason string, err error) {
 	entry = Entry{Holder: spec.Holder, Name: spec.Name, Kind: KindCertificate, CA: spec.CA}
 	pair, reason = e.old.Leaves[spec.ID()], reasonNew
+	note := func(cert *x509.Certificate) {
+		if cert != nil {
+			entry.Expires, entry.Lifetime = cert.NotAfter, cert.NotAfter.Sub(cert.NotBefore)
+		}
+	}
+	var cert *x509.Certificate
 	if pair != (KeyPair{}) {
-		entry.Expires, reason = e.misfit(spec, pair)
+		cert, reason = e.misfit(spec, pair)
+		note(cert)
 	}
 	if reason == "" && e.Renew != nil && e.Renew(entry) {
 		reason = reasonRenewed
 	}
 	if reason != "" {
-		if pair, entry.Expires, err = e.issue(spec); err != nil {
+		if pair, cert, err = e.issue(spec); err != nil {
 			err = fmt.Errorf("issuing %s: %w", spec.ID(), err)
 		}
+		note(cert)
 	}
 	return pair, entry, reason, err
 }
 
-// misfit returns when a stored leaf ends, and why it cannot be kept, if so.
-func (e *ensurer) misfit(spec Spec, pair KeyPair) (ends time.Time, reason string) {
+// misfit returns a stored leaf, and why it cannot be kept, if so.
+func (e *ensurer) misfit(spec Spec, pair KeyPair) (cert *x509.Certificate, reason string) {
 	certs, certErr := certpem.Parse([]byte(pair.Cert))
 	key, keyErr := parseKey([]byte(pair.Key))
 	if certErr != nil || keyErr != nil || !isKeyOf(key, certs[0]) {
-		return ends, "it was damaged in the store"
+		return nil, "it was damaged in the store"
 	}
-	cert := certs[0]
+	cert = certs[0]
 	switch {
 	case cert.CheckSignatureFrom(e.signers[spec.CA].cert()) != nil:
 		reason = "its CA changed"
@@ -53,7 +61,7 @@ func (e *ensurer) misfit(spec Spec, pair KeyPair) (ends time.Time, reason string
 	default:
 		reason = hostChanges(cert, spec.Hosts)
 	}
-	return cert.NotAfter, reason
+	return cert, reason
 }
 
 func hostChanges(cert *x509.Certificate, wanted []config.Host) string {
@@ -78,10 +86,11 @@ func hostChanges(cert *x509.Certificate, wanted []config.Host) string {
 	return strings.Join(changes, ", ")
 }
 
-func (e *ensurer) issue(spec Spec) (KeyPair, time.Time, error) {
+// issue returns a new leaf, and a certificate with its dates.
+func (e *ensurer) issue(spec Spec) (KeyPair, *x509.Certificate, error) {
 	key, keyText, err := newKey(e.plan.PKI.KeyType)
 	if err != nil {
-		return KeyPair{}, time.Time{}, err
+		return KeyPair{}, nil, err
 	}
 	ca := e.signers[spec.CA]
 	template := e.template(spec, ca)
@@ -94,11 +103,11 @@ func (e *ensurer) issue(spec Spec) (KeyPair, time.Time, error) {
 	default:
 		der, err = e.vault.sign(ca.mount, template, key)
 	}
-	ends := template.NotAfter
+	dated := template
 	if foreign := ca.files != nil || ca.mount != "" && !e.Preview; err == nil && foreign {
-		ends, err = e.verify(der, spec, ca)
+		dated, err = e.verify(der, spec, ca)
 	}
-	return KeyPair{encodePEM("CERTIFICATE", der) + ca.intermediates(), keyText}, ends, err
+	return KeyPair{encodePEM("CERTIFICATE", der) + ca.intermediates(), keyText}, dated, err
 }
 
 func (e *ensurer) template(spec Spec, ca *signer) *x509.Certificate {
@@ -124,18 +133,18 @@ func (e *ensurer) template(spec Spec, ca *signer) *x509.Certificate {
 }
 
 // verify checks a leaf from a CA that is not ours, which may constrain names or usages.
-func (e *ensurer) verify(der []byte, spec Spec, ca *signer) (time.Time, error) {
+func (e *ensurer) verify(der []byte, spec Spec, ca *signer) (*x509.Certificate, error) {
 	cert, err := x509.ParseCertificate(der)
 	if err != nil {
-		return time.Time{}, err
+		return nil, err
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(ca.cert())
 	for _, usage := range spec.Usages {
 		options := x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{usage}, CurrentTime: cert.NotAfter}
 		if _, err := cert.Verify(options); err != nil {
-			return time.Time{}, fmt.Errorf("it would not verify against the %s CA that the cluster trusts: %w", ca.name, err)
+			return nil, fmt.Errorf("it would not verify against the %s CA that the cluster trusts: %w", ca.name, err)
 		}
 	}
-	return cert.NotAfter, nil
+	return cert, nil
 }

@@ -120,7 +120,7 @@ func TestPoolTokenLastsUntilItIsRenewed(t *testing.T) {
 	}
 	tc.Contains(t, c.File("burst", "/etc/kubernetes/kubelet/kubeconfig"), token.ID+"."+token.Secret)
 	tc.Contains(t, c.Read("out/assets/manifests/20-pools.yaml"), token.Secret, token.Expires.Format(time.RFC3339))
-	if !slices.ContainsFunc(pki.Inventory(job.Plan, job.Keys.Bundle), func(e pki.Entry) bool { return e.Kind == pki.KindToken && e.Expires.Equal(token.Expires) }) {
+	if !slices.ContainsFunc(pki.Inventory(job.Plan, job.Keys.Bundle.Records()), func(e pki.Entry) bool { return e.Kind == pki.KindToken && e.Expires.Equal(token.Expires) }) {
 		t.Error("certs would not show the token")
 	}
 	job = c.Job()
@@ -194,7 +194,7 @@ func TestACASignedAgainIsTheSameCA(t *testing.T) {
 	if verifyAll(t, job, c.Now); job.Keys.Bundle.Leaves["admin"] != leaf {
 		t.Error("a leaf was reissued")
 	}
-	if ca := pki.Inventory(job.Plan, job.Keys.Bundle)[0]; !ca.Expires.Equal(root.cert.NotAfter) {
+	if ca := pki.Inventory(job.Plan, job.Keys.Bundle.Records())[0]; !ca.Expires.Equal(root.cert.NotAfter) {
 		t.Errorf("the CA does not end with its root: %+v", ca)
 	}
 }

@@ -2,7 +2,7 @@
 //
 // [Ensure] takes the plan, the bundle that exists and the time, and returns the
 // bundle that fits with the reason for each change. It keeps whatever still
-// fits, never replaces a CA by itself, and writes nothing.
+// fits and whatever the plan has no use for, never replaces a CA by itself, and writes nothing.
 package pki
 
 import (
@@ -54,9 +54,11 @@ var (
 	nodes          = []string{"system:nodes"}
 )
 
+const adminLeaf = "admin"
+
 // Wanted lists every leaf certificate of a cluster.
 func Wanted(p *plan.Plan) []Spec {
-	specs := []Spec{{nil, "admin", KubernetesCA, "admin", administrators, client, nil}}
+	specs := []Spec{{nil, adminLeaf, KubernetesCA, "admin", administrators, client, nil}}
 	for _, m := range p.Machines {
 		specs = append(specs, heldBy(p, m)...)
 	}
@@ -116,6 +118,37 @@ func CheckFiles(p *plan.Plan) (problems config.Problems) {
 		}
 	}
 	return problems
+}
+
+// KeyFiles returns the keys of the user's own CAs, by field.
+func KeyFiles(p *plan.Plan) map[string]config.Path {
+	files := map[string]config.Path{}
+	for _, ca := range wantedCAs(p) {
+		if ca.files != nil {
+			files[ca.field+".key"] = ca.files.Key
+		}
+	}
+	return files
+}
+
+// OtherSources returns the CAs that two plans take from other files or mounts. It reads no key.
+func OtherSources(before, after *plan.Plan) (names []CA) {
+	certOf := func(p *plan.Plan, from source) (a Authority) {
+		if from.files != nil {
+			text, _ := p.ReadFile(from.files.Cert) // If it is not at hand, the lock file may tell.
+			a.Cert = string(text)
+		}
+		return a
+	}
+	for _, was := range wantedCAs(before) {
+		for _, is := range wantedCAs(after) {
+			old, now := certOf(before, was), certOf(after, is)
+			if is.name == was.name && (is.mount != was.mount || (is.files == nil) != (was.files == nil) || now != old && !now.Continues(old)) {
+				names = append(names, is.name)
+			}
+		}
+	}
+	return names
 }
 
 func wantedCAs(p *plan.Plan) []source {

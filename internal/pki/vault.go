@@ -27,6 +27,8 @@ type vault struct {
 	ctx     context.Context
 	cluster *config.Cluster
 	connect func() (*api.Client, error)
+	// warnings holds the text of each as a key.
+	warnings sync.Map
 }
 
 func newVault(ctx context.Context, c *config.Cluster) *vault {
@@ -38,7 +40,10 @@ func newVault(ctx context.Context, c *config.Cluster) *vault {
 func (v *vault) login() (*api.Client, error) {
 	settings := v.cluster.PKI.Vault
 	options := api.DefaultConfig() // Reads VAULT_CACERT and the like.
-	if options.Address = cmp.Or(string(settings.Address), os.Getenv(api.EnvVaultAddress)); options.Address == "" {
+	if settings.Address != "" {    // The library would put VAULT_AGENT_ADDR before it.
+		options.AgentAddress = ""
+	}
+	if options.Address = cmp.Or(string(settings.Address), options.AgentAddress, os.Getenv(api.EnvVaultAddress)); options.Address == "" {
 		return nil, errors.New("the address of Vault is not known; set pki.vault.address or VAULT_ADDR")
 	}
 	client, err := api.NewClient(options)
@@ -131,11 +136,19 @@ func (v *vault) sign(mount config.VaultPath, template *x509.Certificate, key cry
 	// Vault shortens a ttl to its own limit, and refuses one that passes the CA's end.
 	ttl := time.Until(template.NotAfter).Truncate(time.Second) - time.Minute
 	route := path.Join(string(mount), "sign-verbatim", string(v.cluster.PKI.Vault.Role))
-	certs, err := certificatesIn(client.Logical().WriteWithContext(v.ctx, route, map[string]any{
+	reply, err := client.Logical().WriteWithContext(v.ctx, route, map[string]any{
 		"csr": encodePEM("CERTIFICATE REQUEST", request), "ttl": max(ttl, time.Minute).String(), "key_usage": usages, "ext_key_usage": extended,
-	}))
-	if err != nil {
+	})
+	certs, err := certificatesIn(reply, err)
+	if err != nil && strings.Contains(err.Error(), "notBefore") {
+		return nil, fmt.Errorf("asking Vault at %s: %w; a certificate cannot start before its CA, so shorten the role's not_before_duration", route, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("asking Vault at %s: %w", route, err)
+	}
+	for _, warning := range reply.Warnings {
+		if !strings.Contains(warning, "maxTTL") { // That shows in the certificate, at every render.
+			v.warnings.Store(fmt.Sprintf("Vault warns at %s: %s", route, warning), nil)
+		}
 	}
 	return certs[0].Raw, nil
 }

@@ -19,10 +19,12 @@ type Inputs struct {
 	credentials map[config.Credential]string
 }
 
+const standIn = "stand-in:"
+
 // Secret returns the value of a registry's or a cloud's credential.
 func (in Inputs) Secret(c config.Credential) string { return in.credentials[c] }
 
-func (p *Plan) readInputs() config.Problems {
+func (p *Plan) readInputs(standIns bool) config.Problems {
 	problems := append(p.checkImageNames(), p.readManifests()...)
 	note := func(field string, err error) {
 		if err != nil {
@@ -40,11 +42,16 @@ func (p *Plan) readInputs() config.Problems {
 		p.ExternalEtcdCert, certErr = p.readCertificates(external.Cert)
 		note("etcd.external.ca", caErr)
 		note("etcd.external.cert", certErr)
-		note("etcd.external.key", p.readExternalKey(external.Key))
+		if p.ExternalEtcdKey = []byte(standIn); !standIns {
+			note("etcd.external.key", p.readExternalKey(external.Key))
+		}
 	}
 	p.credentials = map[config.Credential]string{}
 	for field, credential := range p.namedCredentials() {
 		value, err := p.Reveal(credential)
+		if err != nil && standIns {
+			value, err = standIn+credential.Env+string(credential.File), nil
+		}
 		note(field, err)
 		p.credentials[credential] = value
 	}

@@ -21,6 +21,7 @@ type Manifest struct {
 	Name        string // A file name that keeps the order in which they were listed.
 	Text        []byte
 	HoldsSecret bool
+	Objects     []Object
 }
 
 var (
@@ -34,7 +35,11 @@ func (p *Plan) readManifests() (problems config.Problems) {
 			continue
 		}
 		field := fmt.Sprintf("manifests[%d]", i)
-		files, err := manifestFiles(p.Resolve(listed))
+		files, skipped, err := manifestFiles(p.Resolve(listed))
+		if len(skipped) > 0 && len(files) > 0 {
+			problems = append(problems, p.Warnf(field, "%s of %s is not applied; only %s files are, unless hidden or behind a link. List it by name, or move it",
+				strings.Join(skipped[:min(len(skipped), 20)], ", "), listed, strings.Join(manifestTypes, ", ")))
+		}
 		if err != nil {
 			problems = append(problems, p.Errorf(field, "%v; paths are relative to the cluster file", err))
 		} else if len(files) == 0 {
@@ -49,83 +54,82 @@ func (p *Plan) readManifests() (problems config.Problems) {
 			problems = append(problems, p.addManifest(file, yamltext.Normalize(data))...)
 		}
 	}
-	return problems
+	return append(problems, p.checkKinds()...)
 }
 
-func manifestFiles(root string) (files []string, err error) {
+// housekeeping matches the hidden files that no one takes for manifests.
+var housekeeping = regexp.MustCompile(`^\.(git.*|keep|DS_Store)$`)
+
+func manifestFiles(root string) (files, skipped []string, err error) {
 	info, err := os.Stat(root)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !info.IsDir() {
-		return []string{root}, nil
+		return []string{root}, nil, nil
 	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
+		if err != nil || name == "." {
 			return err
-		case name != "." && strings.HasPrefix(entry.Name(), "."):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && slices.Contains(manifestTypes, strings.ToLower(path.Ext(name))):
+		}
+		switch hidden := strings.HasPrefix(entry.Name(), "."); {
+		case !hidden && entry.IsDir():
+			return nil
+		case !hidden && slices.Contains(manifestTypes, strings.ToLower(path.Ext(name))):
 			files = append(files, filepath.Join(root, name))
+		case !housekeeping.MatchString(entry.Name()):
+			skipped = append(skipped, name)
+		}
+		if entry.IsDir() {
+			return fs.SkipDir
 		}
 		return nil
 	})
-	return files, err
+	return files, skipped, err
 }
 
 func (p *Plan) addManifest(file string, text []byte) (problems config.Problems) {
-	report := func(line, column int, message string) {
-		problems = append(problems, config.Problem{Position: config.Position{File: file, Line: line, Column: column}, Message: message})
+	report := func(warning bool, found ...yamltext.Error) {
+		for _, e := range found {
+			problems = append(problems, config.Problem{Position: config.Position{File: file, Line: e.Line, Column: e.Column}, Message: e.Message, Warning: warning})
+		}
 	}
 	docs, err := yamltext.ParseAll(text)
 	if err != nil {
-		report(err.Line, err.Column, err.Message)
+		report(false, *err)
+		return problems
+	} else if len(docs) == 0 {
+		report(true, yamltext.Error{Line: 1, Column: 1, Message: "the file holds no object; fill it in, or remove it"})
+		return problems
 	}
 	base := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	manifest := Manifest{Name: fmt.Sprintf("%04d-%s.yaml", len(p.UserManifests), unsafeInName.ReplaceAllString(base, "_")), Text: text}
+	manifest := Manifest{Name: fmt.Sprintf("%04d-%s.yaml", len(p.UserManifests), unsafeInName.ReplaceAllString(base, "_")), Text: yamltext.SpellOutJSON(text)}
 	for _, doc := range docs {
-		kind := yamltext.Get(doc, "kind").Value
-		isList := strings.HasSuffix(kind, "List") && yamltext.Get(doc, "items").Kind == yaml.SequenceNode
-		if kind == "" || yamltext.Get(doc, "apiVersion").Value == "" || !isList && yamltext.Get(doc, "metadata", "name").Value == "" {
-			report(doc.Line, doc.Column, "kubectl cannot apply this; an object needs apiVersion, kind and metadata.name")
-		}
+		report(true, slices.Concat(yamltext.SplitValues(doc), yamltext.OctalNumbers(doc))...)
 		yamltext.Walk(doc, func(key, value *yaml.Node) {
-			manifest.HoldsSecret = manifest.HoldsSecret || key.Value == "kind" && value.Value == "Secret"
-			if key.Value == "spec" {
-				for _, at := range p.readOnlyWrites(value) {
-					report(at.Line, at.Column, at.Value+" is read-only on the nodes; use a path under /opt or /var, or mount it with readOnly: true")
-				}
-			}
+			manifest.HoldsSecret = manifest.HoldsSecret || key.Value == "kind" && strings.TrimSuffix(value.Value, "List") == "Secret"
 		})
+		objects := ObjectsIn(file, doc)
+		for _, twice := range yamltext.DuplicateKeys(doc) {
+			// kubectl takes the last. A second kind or metadata drops the object before it.
+			if joins := slices.ContainsFunc(append([]Object{{Node: doc}}, objects...), func(o Object) bool { return startsObject(o.Node, twice) }); joins {
+				twice.Message += `, or put "---" between two objects`
+				report(false, twice)
+			} else {
+				report(true, twice)
+			}
+		}
+		for _, o := range objects {
+			problems = append(problems, p.checkObject(o)...)
+		}
+		manifest.Objects = append(manifest.Objects, objects...)
 	}
-	if len(docs) > 0 {
-		p.UserManifests = append(p.UserManifests, manifest)
-	}
+	p.UserManifests = append(p.UserManifests, manifest)
 	return problems
 }
 
-// readOnlyWrites returns the host paths under /usr that a pod spec would create or write to.
-func (p *Plan) readOnlyWrites(spec *yaml.Node) (paths []*yaml.Node) {
-	for _, volume := range yamltext.Get(spec, "volumes").Content {
-		hostPath := yamltext.Get(volume, "hostPath", "path")
-		clean := path.Clean(hostPath.Value)
-		if !strings.HasPrefix(clean+"/", "/usr/") || !slices.ContainsFunc(p.Machines, func(m *Machine) bool { return m.HasKubelet() && ReadOnly(m.OS.Name, clean) }) {
-			continue
-		}
-		written := strings.HasSuffix(yamltext.Get(volume, "hostPath", "type").Value, "OrCreate")
-		for _, container := range slices.Concat(yamltext.Get(spec, "containers").Content, yamltext.Get(spec, "initContainers").Content) {
-			for _, mount := range yamltext.Get(container, "volumeMounts").Content {
-				if yamltext.Get(mount, "name").Value == yamltext.Get(volume, "name").Value && yamltext.Get(mount, "readOnly").Value != "true" {
-					written = true
-				}
-			}
-		}
-		if written {
-			paths = append(paths, hostPath)
-		}
-	}
-	return paths
+func startsObject(n *yaml.Node, at yamltext.Error) bool {
+	return slices.ContainsFunc(n.Content, func(key *yaml.Node) bool {
+		return key.Line == at.Line && key.Column == at.Column && (key.Value == "kind" || key.Value == "metadata")
+	})
 }

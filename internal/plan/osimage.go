@@ -26,10 +26,14 @@ func (m *Machine) OSImage() OSImage {
 	if m.OS.Name == config.FCOS {
 		arch := map[config.Arch]string{config.AMD64: "x86_64", config.ARM64: "aarch64"}[m.Arch]
 		prefix := fmt.Sprintf("fedora-coreos-%s-live-", m.OS.Version)
+		kernel := "kernel."
+		if m.OS.Version.Before("42") || m.OS.Version == "42.20250427.1.0" { // That one was built the old way.
+			kernel = "kernel-"
+		}
 		return OSImage{
 			Publisher: config.URL(fmt.Sprintf("https://builds.coreos.fedoraproject.org/prod/streams/%s/builds/%s/%s", m.OS.Channel, m.OS.Version, arch)),
 			Assets:    "fedora-coreos",
-			Kernel:    prefix + "kernel." + arch,
+			Kernel:    prefix + kernel + arch,
 			Initrd:    prefix + "initramfs." + arch + ".img",
 			RootFS:    prefix + "rootfs." + arch + ".img",
 		}

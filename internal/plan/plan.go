@@ -41,7 +41,8 @@ type Kind struct {
 }
 
 // New derives the plan. The problems are about derived addresses, files and credentials.
-func New(c *config.Cluster) (*Plan, config.Problems) {
+// With standIns, a secret that is not at hand is no problem, and a stand-in takes its place.
+func New(c *config.Cluster, standIns bool) (*Plan, config.Problems) {
 	p := &Plan{Cluster: c, byName: map[config.Name]*Machine{}}
 	for i, node := range c.Nodes {
 		p.Machines = append(p.Machines, &Machine{Node: node, Field: fmt.Sprintf("nodes[%d]", i)})
@@ -55,7 +56,7 @@ func New(c *config.Cluster) (*Plan, config.Problems) {
 	}
 	p.Masters = p.withRole(config.RoleMaster)
 	p.planEtcd()
-	return p, append(p.checkUpstreams(), p.readInputs()...)
+	return p, slices.Concat(p.checkUpstreams(), p.checkProxy(), p.readInputs(standIns))
 }
 
 func (p *Plan) withRole(role config.Role) (machines []*Machine) {
@@ -79,6 +80,9 @@ func (p *Plan) Find(name string) (*Machine, error) {
 	}
 	return nil, fmt.Errorf("%s has no node or pool %q; %s", p.File(), name, config.Suggest(name, names))
 }
+
+// Has reports whether there is a node or pool with a name.
+func (p *Plan) Has(name config.Name) bool { return p.byName[name] != nil }
 
 // Kind returns the machine's kind.
 func (m *Machine) Kind() Kind {

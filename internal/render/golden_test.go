@@ -72,7 +72,7 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-var firstRender = regexp.MustCompile(`render:\n  serial: 1\n  digest: \S+\n`)
+var addedSince = regexp.MustCompile(`(?m)^(render|members|keys):\n(  .*\n)+`)
 
 // The files in testdata/format-1 are as the first release wrote them. They must never be edited.
 func TestFormat1StillOpensWhole(t *testing.T) {
@@ -83,8 +83,8 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 		t.Setenv("FIRELAY_AGE_KEY_FILE", c.Path("age.key"))
 		c.Now = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 		lock := c.Read("firelay.lock")
-		if job := c.Render(); len(job.Keys.Changes) > 0 || firstRender.ReplaceAllString(c.Read("firelay.lock"), "") != lock {
-			t.Errorf("%s: the lock file gained more than the count of renders, or keys changed: %v", form, job.Keys.Changes)
+		if job := c.Render(); len(job.Keys.Changes) > 0 || addedSince.ReplaceAllString(c.Read("firelay.lock"), "") != lock {
+			t.Errorf("%s: the lock file lost something, or keys changed: %v", form, job.Keys.Changes)
 		}
 		tc.Contains(t, c.File("w1", "/etc/firelay/downloads"), strings.Repeat("1", 64))
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/secrets"
 	"github.com/firelay-project/firelay/internal/target"
+	"github.com/firelay-project/firelay/internal/vet"
 )
 
 // Job is one run of the pipeline. Its fields fill up as it goes, also when it fails.
@@ -31,8 +32,12 @@ type Job struct {
 	Now    time.Time
 	// AllowUnsafe accepts changes that would break a cluster that is running.
 	AllowUnsafe bool
+	// WithoutSecrets loads the cluster although its credentials and key files are not at hand.
+	WithoutSecrets bool
 	// Renew picks certificates and tokens to replace although they fit.
 	Renew func(pki.Entry) bool
+	// EndKept ends those that the store keeps for machines that have left the cluster file.
+	EndKept bool
 	// Progress returns the function that counts the steps of a stage.
 	Progress func(stage string) func(total int)
 
@@ -45,6 +50,7 @@ type Job struct {
 	Files    target.Files
 	Changes  *outdir.Changes
 	Warnings config.Problems
+	Notes    []string // What a preview would change that is in no output file.
 
 	library compose.Library
 }
@@ -68,34 +74,53 @@ func (j *Job) note(problems config.Problems) error {
 	return faults.Err()
 }
 
-// Load reads the cluster file and all that it names.
-func (j *Job) Load() error {
+// Load reads the cluster file and all that it names. Since that may be a pipe, or take long, it can be left behind.
+func (j *Job) Load(ctx context.Context) error {
 	if j.Plan != nil {
 		return nil
 	}
-	cluster, problems := config.Load(j.File)
-	if cluster == nil {
-		return problems
+	done := make(chan inputs, 1)
+	go func(file string, withoutSecrets bool) { done <- readInputs(file, withoutSecrets) }(j.File, j.WithoutSecrets)
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case in := <-done:
+		if err := j.note(in.problems); err != nil {
+			return err
+		}
+		j.Plan, j.library = in.plan, in.library
+		return nil
 	}
-	p, inputProblems := plan.New(cluster)
+}
+
+type inputs struct {
+	plan     *plan.Plan
+	library  compose.Library
+	problems config.Problems
+}
+
+func readInputs(file string, withoutSecrets bool) inputs {
+	cluster, problems := config.Load(file)
+	if cluster == nil {
+		return inputs{problems: problems}
+	}
+	p, inputProblems := plan.New(cluster, withoutSecrets)
 	library, fragmentProblems := compose.Load(p)
-	if problems = slices.Concat(problems, inputProblems, fragmentProblems); problems.Err() != nil {
+	if problems = slices.Concat(problems, inputProblems, fragmentProblems); problems.Err() != nil && !withoutSecrets {
 		problems = append(problems, pki.CheckFiles(p)...) // Only issuing needs them, and it will not be reached.
 	}
-	if err := j.note(problems); err != nil {
-		return err
-	}
-	j.Plan, j.library = p, library
-	return nil
+	return inputs{p, library, problems}
 }
 
 // Open loads the cluster and its store.
-func (j *Job) Open() (err error) {
-	if err := j.Load(); err != nil {
+func (j *Job) Open(ctx context.Context) (err error) {
+	if err := j.Load(ctx); err != nil {
 		return err
 	}
-	j.State, err = secrets.Open(j.Plan.Cluster)
-	return err
+	if j.State, err = secrets.Open(ctx, j.Plan.Cluster, j.Now); err != nil {
+		return err
+	}
+	return j.State.Check(j.Now)
 }
 
 // Preview computes what Write would write, with every check. Keys that it has to
@@ -103,6 +128,9 @@ func (j *Job) Open() (err error) {
 func (j *Job) Preview(ctx context.Context) error {
 	if err := j.ensureKeys(ctx, true); err != nil {
 		return err
+	}
+	if j.State.Exists() {
+		j.noteRecipients(j.State.Recipients)
 	}
 	return j.build(ctx)
 }
@@ -126,7 +154,7 @@ func (j *Job) RefuseUnsafe() error {
 
 // Write renders the cluster.
 func (j *Job) Write(ctx context.Context) error {
-	if err := j.Load(); err != nil {
+	if err := j.Load(ctx); err != nil {
 		return err
 	}
 	release, err := secrets.Hold(ctx, j.Dir())
@@ -161,13 +189,13 @@ func (j *Job) progress(stage string) func(int) {
 }
 
 func (j *Job) ensureKeys(ctx context.Context, preview bool) (err error) {
-	if err := j.Open(); err != nil {
+	if err := j.Open(ctx); err != nil {
 		return err
 	}
 	if err := j.State.CheckRecipients(); err != nil {
 		return config.Problems{j.Plan.Errorf("secrets.recipients", "%v", err)}
 	}
-	options := pki.Options{Now: j.Now, Preview: preview, Renew: j.Renew, Progress: j.progress("keys")}
+	options := pki.Options{Now: j.Now, Preview: preview, Renew: j.Renew, EndKept: j.EndKept, Progress: j.progress("keys")}
 	if j.Keys, err = pki.Ensure(ctx, j.Plan, j.State.Bundle, options); j.Keys != nil {
 		j.Unsafe = unsafeChanges(j.Plan, j.State, j.Keys.Bundle)
 	}
@@ -181,18 +209,30 @@ func (j *Job) compose(ctx context.Context, machines []*plan.Machine) (assets *as
 	return assets, problems, err
 }
 
-func (j *Job) build(ctx context.Context) error {
+func (j *Job) build(ctx context.Context) (err error) {
+	if err := j.makeFiles(ctx); err != nil {
+		return err
+	}
+	if err := j.checkOutputIsOurs(); err != nil {
+		return err
+	}
+	if err := j.checkWitness(); err != nil {
+		return err
+	}
+	j.Files[witnessFile] = j.witness()
+	j.prepareForServe()
+	j.Changes, err = j.Out().Compare(j.Files)
+	return err
+}
+
+func (j *Job) makeFiles(ctx context.Context) error {
 	assets, problems, err := j.compose(ctx, j.Plan.Machines)
 	if err != nil {
 		return err
 	}
 	files, targetProblems := target.Build(j.Plan, assets, j.Keys.Bundle, j.Configs)
 	j.Files, j.Render = files, j.State.Lock.Render.Next(digestOf(j.Configs))
-	if err := j.note(slices.Concat(problems, targetProblems, j.advice())); err != nil {
-		return err
-	}
-	j.Changes, err = j.Out().Compare(files)
-	return err
+	return j.note(slices.Concat(problems, targetProblems, vet.Check(assets), j.advice()))
 }
 
 func digestOf(configs []*compose.Config) string {
@@ -204,15 +244,12 @@ func digestOf(configs []*compose.Config) string {
 }
 
 func (j *Job) saveState() error {
-	if err := j.State.Save(j.Keys.Bundle); err != nil {
-		return err
-	}
 	lock := j.State.Lock
 	lock.Cluster, lock.File = j.Plan.Name, filepath.Base(j.File)
 	lock.Render = cmp.Or(j.Render, lock.Render) // A render that failed has none.
-	lock.CAs, lock.Settled = map[pki.CA]string{}, settled(j.Plan)
+	lock.CAs, lock.Settled, lock.Members = map[pki.CA]string{}, settled(j.Plan), members(j.Plan)
 	for name, authority := range j.Keys.Bundle.Authorities {
 		lock.CAs[name] = authority.Fingerprint()
 	}
-	return lock.Write(j.Dir())
+	return j.State.Save(j.Keys.Bundle, lock, len(j.Keys.Bundle.Absent(j.Plan)) > 0)
 }

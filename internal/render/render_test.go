@@ -179,12 +179,12 @@ images: {pause: "mirror.example.com/pause:1"}`+tc.Nodes)
 }
 
 func TestExtraArgsDropNothingUnseen(t *testing.T) {
-	c := tc.New(t, tc.Head+`  featureGates: {A: true}
-  apiServer: {extraArgs: {feature-gates: B=true, enable-admission-plugins: AlwaysPullImages, profiling: null, anonymous-auth: false}}
+	c := tc.New(t, tc.Head+`  featureGates: {ImageVolume: true}
+  apiServer: {extraArgs: {feature-gates: WatchList=true, enable-admission-plugins: AlwaysPullImages, profiling: null, anonymous-auth: false}}
 controlPlane: {endpoint: api.example.com}`+tc.Nodes)
 	c.Render()
 	text := c.File("m1", "/etc/kubernetes/manifests/kube-apiserver.yaml") + c.Read("out/site/haproxy.cfg")
-	tc.Contains(t, text, "--feature-gates=A=true,B=true\n", "--enable-admission-plugins=AlwaysPullImages,NodeRestriction\n", "tcpSocket")
+	tc.Contains(t, text, "--feature-gates=ImageVolume=true,WatchList=true\n", "--enable-admission-plugins=AlwaysPullImages,NodeRestriction\n", "tcpSocket")
 	for _, gone := range []string{"--profiling", "/livez", "/readyz"} {
 		if strings.Contains(text, gone) {
 			t.Errorf("%s is still there", gone)

@@ -34,6 +34,29 @@ func settled(p *plan.Plan) map[string]string {
 	return values
 }
 
+func members(p *plan.Plan) (list []string) {
+	for _, etcd := range p.Etcds() {
+		for _, m := range etcd.Members {
+			list = append(list, etcd.Name+"/"+string(m.Name))
+		}
+	}
+	slices.Sort(list)
+	return list
+}
+
+// formerMembers asks the store if the lock file is from a firelay that kept only the last render's keys.
+func formerMembers(state *secrets.State, etcd plan.Etcd) (names []string) {
+	if len(state.Lock.Members) == 0 {
+		return state.Bundle.MembersOf(etcd)
+	}
+	for _, member := range state.Lock.Members {
+		if name, ok := strings.CutPrefix(member, etcd.Name+"/"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func unsafeChanges(p *plan.Plan, state *secrets.State, bundle *pki.Bundle) (problems config.Problems) {
 	const advice = "undo the change, or pass --allow-unsafe and reinstall every node"
 	for field, value := range settled(p) {
@@ -47,7 +70,7 @@ func unsafeChanges(p *plan.Plan, state *secrets.State, bundle *pki.Bundle) (prob
 		}
 	}
 	for _, etcd := range p.Etcds() {
-		former := state.Bundle.MembersOf(etcd)
+		former := formerMembers(state, etcd)
 		stays := func(m *plan.Machine) bool { return slices.Contains(former, string(m.Name)) }
 		if len(former) > 0 && len(etcd.Members) > 0 && !slices.ContainsFunc(etcd.Members, stays) {
 			problems = append(problems, p.Errorf(etcd.Members[0].Field+".name",

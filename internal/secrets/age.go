@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"filippo.io/age"
 	"filippo.io/age/agessh"
@@ -21,6 +20,15 @@ const (
 	KeyFileVariable = "FIRELAY_AGE_KEY_FILE"
 )
 
+// ErrNoKey says that neither variable is set.
+var ErrNoKey = errors.New("the store is encrypted with age; set " + KeyFileVariable + " to your key file, or " + KeyVariable + " to the key")
+
+func isArmored(data []byte) bool { return bytes.HasPrefix(data, []byte(armor.Header)) }
+
+func isEncrypted(data []byte) bool {
+	return isArmored(data) || bytes.HasPrefix(data, []byte("age-encryption.org/"))
+}
+
 func identities() ([]age.Identity, error) {
 	text, from := []byte(os.Getenv(KeyVariable)), KeyVariable
 	if path := os.Getenv(KeyFileVariable); len(text) == 0 && path != "" {
@@ -32,7 +40,7 @@ func identities() ([]age.Identity, error) {
 		from = KeyFileVariable
 	}
 	if len(text) == 0 {
-		return nil, fmt.Errorf("the store is encrypted with age; set %s to your key file, or %s to the key", KeyFileVariable, KeyVariable)
+		return nil, ErrNoKey
 	}
 	if list, err := age.ParseIdentities(bytes.NewReader(text)); err == nil {
 		return list, nil
@@ -49,12 +57,12 @@ func decrypt(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	var source io.Reader = bytes.NewReader(data)
-	if strings.HasPrefix(string(data[:min(len(data), len(armor.Header))]), armor.Header) {
+	if isArmored(data) {
 		source = armor.NewReader(source)
 	}
 	plain, err := age.Decrypt(source, keys...)
 	if _, wrongKey := errors.AsType[*age.NoIdentityMatchError](err); wrongKey {
-		return nil, errNotRecipient
+		return nil, ErrNotRecipient
 	}
 	if err == nil {
 		data, err = io.ReadAll(plain)
@@ -65,7 +73,8 @@ func decrypt(data []byte) ([]byte, error) {
 	return data, nil
 }
 
-var errNotRecipient = errors.New("your age key is not one of the store's recipients")
+// ErrNotRecipient says that the key at hand does not open the store.
+var ErrNotRecipient = errors.New("your age key is not one of the store's recipients")
 
 // encrypt also proves that the key at hand opens the result, since the only
 // other copy is about to be replaced.
@@ -88,7 +97,7 @@ func encrypt(text []byte, recipients []config.Recipient) ([]byte, error) {
 	if err = errors.Join(err, w.Close(), armored.Close()); err != nil {
 		return nil, err
 	}
-	if _, err = decrypt(data.Bytes()); errors.Is(err, errNotRecipient) {
+	if _, err = decrypt(data.Bytes()); errors.Is(err, ErrNotRecipient) {
 		return nil, errors.New("your own age key is not among secrets.recipients, so you would be locked out; add it, and let another recipient remove it")
 	}
 	return data.Bytes(), err

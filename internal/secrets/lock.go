@@ -29,6 +29,10 @@ type Lock struct {
 	Render  Render            `yaml:"render,omitempty"`
 	// Checksums holds the SHA-256 of downloads, by the publisher's URL.
 	Checksums map[config.URL]string `yaml:"checksums,omitempty"`
+	// Members lists the last render's members of each etcd, as ETCD/NODE.
+	Members []string `yaml:"members,omitempty"`
+	// Keys tells a store that is out of date, and lets certs work without one.
+	Keys []pki.Record `yaml:"keys,omitempty"`
 }
 
 // Render counts the renders that changed a config, so that update can tell a stale checkout.
@@ -48,22 +52,33 @@ func (r Render) Next(digest string) Render {
 // IsChecksum reports whether text is a SHA-256 in lower-case hex.
 var IsChecksum = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
 
+// maxLockBytes has room for the keys of the most nodes, with the longest names.
+const maxLockBytes = 32 << 20
+
 // ReadLock reads the lock file in a folder. Without one, the lock is empty.
 func ReadLock(dir string) (lock Lock, err error) {
 	path := filepath.Join(dir, LockFile)
-	data, err := yamltext.ReadFile(path, yamltext.MaxBytes)
+	data, err := yamltext.ReadFile(path, maxLockBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return lock, nil
 	} else if err != nil {
 		return lock, err
 	}
-	root, syntaxErr := yamltext.Parse(yamltext.Normalize(data))
+	return parseLock(path, data)
+}
+
+func parseLock(path string, data []byte) (lock Lock, err error) {
+	text := yamltext.Normalize(data)
+	if line := conflictLine(text); line > 0 {
+		return lock, fmt.Errorf("%s:%d:1: %w", path, line, errConflict)
+	}
+	root, syntaxErr := yamltext.ParseUpTo(text, maxLockBytes)
 	if syntaxErr != nil {
 		return lock, fmt.Errorf("%s:%w; restore the file from version control", path, syntaxErr)
 	}
-	if err := root.Decode(&lock); lock.Version > formatVersion {
-		return lock, fmt.Errorf("%s has format %d, and this firelay reads %d; upgrade firelay", path, lock.Version, formatVersion)
-	} else if err != nil || lock.Version != formatVersion {
+	if err := root.Decode(&lock); lock.Version > lockFormat {
+		return lock, fmt.Errorf("%s has format %d, and this firelay reads %d; upgrade firelay", path, lock.Version, lockFormat)
+	} else if err != nil || lock.Version != lockFormat {
 		return lock, fmt.Errorf("%s is damaged; restore it from version control", path)
 	}
 	for u, sum := range lock.Checksums {
@@ -86,12 +101,18 @@ func (l Lock) checkOwner(c *config.Cluster) error {
 
 // Write saves the lock file in a folder that the caller holds.
 func (l Lock) Write(dir string) error {
-	l.Version = formatVersion
+	text, err := l.text()
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(dir, LockFile), text, 0o644)
+}
+
+func (l Lock) text() ([]byte, error) {
+	l.Version = lockFormat
 	text := bytes.NewBufferString("# Written by firelay. Commit it beside the cluster file.\n")
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(l), encoder.Close()); err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(dir, LockFile), text.Bytes(), 0o644)
+	err := errors.Join(encoder.Encode(l), encoder.Close())
+	return text.Bytes(), err
 }

@@ -1,6 +1,7 @@
 package secrets_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,9 +21,16 @@ func TestNeverANewCA(t *testing.T) {
 		"belongs to another cluster":                      func(c *tc.Cluster) { c.Write("secrets.json", other.Read("secrets.json")) },
 		"it is damaged":                                   func(c *tc.Cluster) { c.Write("secrets.json", c.Read("secrets.json")[:900]) },
 		"or not a firelay store":                          func(c *tc.Cluster) { c.Write("secrets.json", "") },
-		"upgrade firelay":                                 func(c *tc.Cluster) { c.Write("secrets.json", `{"version": 2}`) },
+		"upgrade firelay":                                 func(c *tc.Cluster) { c.Write("secrets.json", `{"version": 3}`) },
 		"firelay.lock is damaged":                         func(c *tc.Cluster) { c.Write("firelay.lock", "cas: 3") },
+		"lacks the newest encryption-key": func(c *tc.Cluster) {
+			c.Write("secrets.json", strings.Replace(c.Read("secrets.json"), "encryptionKey", "x", 1))
+		},
+		"lacks the newest w1/ssh-host-key": func(c *tc.Cluster) {
+			c.Write("secrets.json", strings.Replace(c.Read("secrets.json"), `"w1":`, `"x":`, 1))
+		},
 		"encryption key is missing": func(c *tc.Cluster) {
+			c.Write("firelay.lock", "version: 1")
 			c.Write("secrets.json", strings.Replace(c.Read("secrets.json"), "encryptionKey", "x", 1))
 		},
 	} {
@@ -83,6 +91,16 @@ func TestEncryptionLosesNothingAndLeavesNoPlainCopy(t *testing.T) {
 	tc.Contains(t, c.Refusal(), "set FIRELAY_AGE_KEY_FILE")
 	use(bob)
 	renderAs("secrets.json")
+}
+
+func TestAStoreThatChangesMeanwhileIsNotReplaced(t *testing.T) {
+	c := tc.New(t, tc.Head+tc.Nodes)
+	c.Render()
+	pulled, job := c.Read("secrets.json")+"\n", c.Job()
+	job.Progress = func(string) func(int) { c.Write("secrets.json", pulled); return nil }
+	if tc.Contains(t, fmt.Sprint(job.Write(t.Context())), "changed while firelay was running"); c.Read("secrets.json") != pulled {
+		t.Error("it was replaced")
+	}
 }
 
 func FuzzStore(f *testing.F) {

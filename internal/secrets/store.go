@@ -1,21 +1,19 @@
 // Package secrets keeps a cluster's state on disk, beside its cluster file: the
 // store with every key, plain or encrypted with age, and firelay.lock.
 //
-// A store that exists and cannot be read, or that the lock file does not
-// recognize, is an error. Only when there is no trace of one does a cluster
-// start with new keys.
+// A store that exists and cannot be read, or that is behind the lock file, is an
+// error. Only when there is no trace of one does a cluster start with new keys.
 package secrets
 
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -23,7 +21,6 @@ import (
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/atomicfile"
 	"github.com/firelay-project/firelay/internal/pki"
-	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
 // The files beside a cluster file.
@@ -34,15 +31,6 @@ const (
 	busyFile      = ".firelay-busy"
 )
 
-const formatVersion = 1
-
-type document struct {
-	Version int `json:"version"`
-	// Recipients are recorded because an age file does not name them.
-	Recipients []config.Recipient `json:"recipients,omitempty"`
-	*pki.Bundle
-}
-
 // State is what a cluster has on disk.
 type State struct {
 	Bundle *pki.Bundle // Empty before the first render.
@@ -50,11 +38,15 @@ type State struct {
 	// Rewritten is set once Save has replaced a store that existed.
 	Rewritten bool
 
+	// Recipients are those that the store on disk has.
+	Recipients []config.Recipient
+
 	dir        string
+	format     int
 	recipients []config.Recipient
-	read       string   // The file that the bundle came from.
-	text       []byte   // Its plain contents.
-	found      []string // The store files that exist.
+	read       string                 // The file that the bundle came from.
+	text       []byte                 // Its plain contents.
+	found      map[string]fs.FileInfo // The store files that exist.
 }
 
 // Hold waits until no other firelay is changing the files in a folder, and keeps
@@ -67,9 +59,9 @@ func Hold(ctx context.Context, dir string) (release func(), err error) {
 	return func() { _ = lock.Unlock() }, nil // The system also releases it when we exit.
 }
 
-// Open reads the state beside a cluster file.
-func Open(c *config.Cluster) (*State, error) {
-	s := &State{Bundle: &pki.Bundle{}, dir: filepath.Dir(c.File()), recipients: c.Secrets.Recipients}
+// Open reads the state beside a cluster file. [State.Check] tells whether it is fit for use.
+func Open(ctx context.Context, c *config.Cluster, now time.Time) (*State, error) {
+	s := &State{Bundle: &pki.Bundle{}, dir: filepath.Dir(c.File()), recipients: c.Secrets.Recipients, found: map[string]fs.FileInfo{}}
 	var err error
 	if s.Lock, err = ReadLock(s.dir); err != nil {
 		return nil, err
@@ -77,106 +69,85 @@ func Open(c *config.Cluster) (*State, error) {
 	if err := s.Lock.checkOwner(c); err != nil {
 		return nil, err
 	}
-	// The wanted form comes first. Both exist only if a change of form was cut short.
-	for _, name := range []string{s.wanted(), s.unwanted()} {
-		if err := s.load(name); err != nil {
+	// Both exist if a change of form was cut short, or came from a colleague.
+	wanted, other := s.files()
+	for _, name := range []string{wanted, other} {
+		if err := s.load(name, now); err != nil {
 			return nil, err
 		}
 	}
-	for name, fingerprint := range s.Lock.CAs {
-		switch {
-		case len(s.found) == 0:
-			return nil, fmt.Errorf("%s is missing, but %s shows that this cluster has keys; restore the store from a backup, or delete %[3]s to start a new cluster that running nodes will not trust",
-				s.path(s.wanted()), s.path(LockFile), LockFile)
-		case !s.Bundle.Knows(fingerprint):
-			return nil, fmt.Errorf("%s does not have the %s CA that %s records, so it belongs to another cluster; restore the right store", s.path(s.read), name, s.path(LockFile))
-		}
-	}
-	return s, nil
+	return s, s.checkGit(ctx, now)
 }
 
 func (s *State) path(name string) string { return filepath.Join(s.dir, name) }
 
-func (s *State) wanted() string {
-	if len(s.recipients) > 0 {
-		return EncryptedFile
-	}
-	return PlainFile
-}
+func (s *State) files() (wanted, other string) { return document{Recipients: s.recipients}.files() }
 
-func (s *State) unwanted() string {
-	if len(s.recipients) > 0 {
-		return PlainFile
-	}
-	return EncryptedFile
-}
-
-func (s *State) load(name string) error {
+func (s *State) load(name string, now time.Time) error {
 	if _, err := os.Lstat(s.path(name)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	s.found[name], _ = os.Stat(s.path(name)) // Reading it fails too.
+	var doc document
 	text, err := os.ReadFile(s.path(name))
-	if err == nil && name == EncryptedFile {
-		text, err = decrypt(text)
-	}
-	var bundle *pki.Bundle
 	if err == nil {
-		bundle, err = Decode(text)
+		doc, text, err = decode(text)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path(name), err)
 	}
-	if s.found = append(s.found, name); len(s.found) == 1 {
-		s.Bundle, s.read, s.text = bundle, name, text
+	if s.format = max(s.format, doc.Version); s.read == "" {
+		s.Bundle, s.Recipients, s.read, s.text = doc.Bundle, doc.Recipients, name, text
 		return nil
 	}
-	for _, authority := range bundle.Authorities {
-		if !s.Bundle.Knows(authority.Fingerprint()) {
-			return fmt.Errorf("%s and %s hold different CAs; move away the one that is not this cluster's", s.path(s.read), s.path(name))
-		}
+	merged, outdone, err := pki.Merge(s.Bundle, doc.Bundle, pki.Choice{}, now)
+	if errors.Is(err, pki.ErrOtherCluster) {
+		return fmt.Errorf("%s and %s hold different CAs; move away the one that is not this cluster's", s.path(s.read), s.path(name))
+	} else if err != nil || len(outdone) > 0 {
+		return fmt.Errorf("%s and %s each hold a key where the other has another; run `firelay merge`", s.path(s.read), s.path(name))
 	}
+	s.Bundle = merged
 	return nil
 }
 
-// Decode reads a plain store. Its errors quote nothing from it.
-func Decode(text []byte) (*pki.Bundle, error) {
-	doc := document{Bundle: &pki.Bundle{}}
-	if err := json.Unmarshal(yamltext.Normalize(text), &doc); doc.Version > formatVersion {
-		return nil, fmt.Errorf("it has format %d, and this firelay reads %d; upgrade firelay", doc.Version, formatVersion)
-	} else if err != nil || doc.Version != formatVersion || len(doc.Authorities) == 0 {
-		return nil, errors.New("it is damaged, or not a firelay store; restore it from a backup")
-	}
-	return doc.Bundle, nil
+// IsStore reports whether a file has a store's name, or that of a backup or a new version of one.
+func IsStore(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return strings.Contains(name, PlainFile) || strings.Contains(name, EncryptedFile)
 }
 
 // Exists reports whether there is a store yet.
-func (s *State) Exists() bool { return len(s.found) > 0 }
+func (s *State) Exists() bool { return s.read != "" }
 
 // StorePath returns the path of the store in its wanted form.
-func (s *State) StorePath() string { return s.path(s.wanted()) }
+func (s *State) StorePath() string {
+	wanted, _ := s.files()
+	return s.path(wanted)
+}
 
 // CheckRecipients fails if a store saved now could not be opened here again.
 func (s *State) CheckRecipients() error {
-	if len(s.recipients) == 0 {
-		return nil
-	}
-	_, err := encrypt(nil, s.recipients)
+	_, err := document{Recipients: s.recipients}.seal(nil)
 	return err
 }
 
-// Save writes the bundle, if it or the store's form changed. The caller holds the folder.
-func (s *State) Save(bundle *pki.Bundle) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", " ")
-	if err := encoder.Encode(document{formatVersion, slices.Sorted(slices.Values(s.recipients)), bundle}); err != nil {
+// Save writes the bundle, if it or the store's form changed, and then the lock
+// file with the records of its keys. keepsKeys says that some are not in use. The caller holds the folder.
+func (s *State) Save(bundle *pki.Bundle, lock Lock, keepsKeys bool) error {
+	if err := s.checkUntouched(); err != nil {
 		return err
 	}
-	if data := text.Bytes(); s.read != s.wanted() || !bytes.Equal(data, s.text) {
-		var err error
-		if len(s.recipients) > 0 {
-			data, err = encrypt(data, s.recipients)
-		}
+	doc := document{s.format, s.recipients, bundle}
+	if keepsKeys {
+		doc.Version = storeFormat
+	}
+	wanted, other := doc.files()
+	text, err := doc.plainText()
+	if err != nil {
+		return err
+	}
+	if s.read != wanted || !bytes.Equal(text, s.text) {
+		data, err := doc.seal(text)
 		if err == nil {
 			err = atomicfile.Write(s.StorePath(), data, 0o600)
 		}
@@ -185,11 +156,28 @@ func (s *State) Save(bundle *pki.Bundle) error {
 		}
 		s.Rewritten = s.Exists()
 	}
-	s.Bundle, s.read, s.text = bundle, s.wanted(), text.Bytes()
-	err := errors.Join(atomicfile.Tidy(s.path(PlainFile)), atomicfile.Tidy(s.path(EncryptedFile)))
-	if slices.Contains(s.found, s.unwanted()) {
-		err = errors.Join(err, os.Remove(s.path(s.unwanted())))
+	s.Bundle, s.read, s.text = bundle, wanted, nil
+	lock.Keys = bundle.Records()
+	if err := errors.Join(atomicfile.Tidy(s.path(wanted)), removeStore(s.path(other))); err != nil {
+		return err
 	}
-	s.found = []string{s.wanted()}
-	return err
+	return lock.Write(s.dir)
+}
+
+// checkUntouched notices a store that git or a copy has replaced since it was read. Neither waits for our lock.
+func (s *State) checkUntouched() error {
+	for _, name := range []string{PlainFile, EncryptedFile} {
+		was := s.found[name]
+		if is, err := os.Stat(s.path(name)); err == nil && (was == nil || !is.ModTime().Equal(was.ModTime()) || is.Size() != was.Size()) {
+			return fmt.Errorf("%s changed while firelay was running, so nothing was written; run it again", s.path(name))
+		}
+	}
+	return nil
+}
+
+func removeStore(path string) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return atomicfile.Tidy(path)
 }

@@ -19,6 +19,7 @@ type node struct {
 	name      string
 	mac       config.MAC
 	addresses []netip.Addr
+	allowFrom config.CIDRs
 	// first is what it boots from the network, and installed what an installer writes to disk.
 	first, installed *target.Profile
 }
@@ -48,7 +49,7 @@ func readCatalog(out outdir.Dir) (catalog, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		if nodes[mac] == nil {
-			nodes[mac] = &node{name: group.Name, mac: mac, addresses: group.Metadata.Addresses}
+			nodes[mac] = &node{name: group.Name, mac: mac, addresses: group.Metadata.Addresses, allowFrom: group.Metadata.AllowFrom}
 		}
 		if group.Selector.OS == "" {
 			nodes[mac].first = &profile

@@ -6,9 +6,9 @@
 package serve
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -16,11 +16,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/outdir"
+	"github.com/firelay-project/firelay/internal/secrets"
 	"github.com/firelay-project/firelay/internal/target"
 )
 
@@ -36,16 +36,15 @@ type Options struct {
 
 type server struct {
 	Options
-	nodes   watched[catalog]
-	state   watched[state]
-	writing sync.Mutex // Spares reports the wait for each other's file lock.
+	nodes  watched[catalog]
+	ledger watched[*Ledger]
 }
 
 // Handler returns all routes.
 func Handler(options Options) http.Handler {
 	s := &server{Options: options}
 	s.nodes.path, s.nodes.read = s.Out.Path(outdir.IndexFile), func() (catalog, error) { return readCatalog(s.Out) }
-	s.state.path, s.state.read = filepath.Join(s.Dir, StateFile), func() (state, error) { return readState(s.Dir) }
+	s.ledger.path, s.ledger.read = s.nodes.path, s.openLedger
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /boot.ipxe", s.step("chain", s.chain))
 	mux.HandleFunc("GET /boot.ipxe.0", s.step("chain", s.chain))
@@ -55,6 +54,15 @@ func Handler(options Options) http.Handler {
 	mux.HandleFunc("GET /assets/{name...}", s.step("asset", s.asset))
 	mux.HandleFunc("GET /userdata/{name}", s.step("userdata", s.userData))
 	return mux
+}
+
+// openLedger runs again after each render, since that may be the first.
+func (s *server) openLedger() (*Ledger, error) {
+	ledger, err := OpenLedger(context.Background(), s.Dir, s.Out)
+	if err == nil && !exists(filepath.Join(ledger.Dir, secrets.LockFile)) {
+		s.Log.Warn("installs", "record", ledger.state.path, "reason", "the output leads to no cluster's folder; if there is one here, name its file with -f")
+	}
+	return ledger, err
 }
 
 // exchange is one request, and what its log line will say.
@@ -110,14 +118,18 @@ func (s *server) forNode(handle func(*exchange, *node, Status) error) func(*exch
 			return &refusal{http.StatusNotFound, "unknown MAC; add it to a node in the cluster file, and render"}
 		}
 		x.details = append(x.details, "node", n.name)
-		current, err := s.state.get()
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		ledger, err := s.ledger.get()
+		if err != nil {
+			return err
+		}
+		status, err := ledger.status(mac)
+		if err != nil {
 			return err
 		}
 		if n.installed == nil { // A node that runs from RAM needs its config at every boot.
 			return handle(x, n, "")
 		}
-		return handle(x, n, current.of(n))
+		return handle(x, n, status)
 	}
 }
 
@@ -148,8 +160,8 @@ func (s *server) ipxe(x *exchange, n *node, status Status) error {
 }
 
 func (s *server) checkAddress(x *exchange, n *node) error {
-	if !s.AnyAddress && len(n.addresses) > 0 && !slices.Contains(n.addresses, x.from) {
-		return &refusal{http.StatusForbidden, "not the node's declared address; reserve it in DHCP, or pass --any-address"}
+	if _, allowed := n.allowFrom.Around(x.from); !allowed && !s.AnyAddress && len(n.addresses) > 0 && !slices.Contains(n.addresses, x.from) {
+		return &refusal{http.StatusForbidden, "not the node's declared address; reserve it in DHCP, or name the network that it boots on in boot.allowFrom"}
 	}
 	return nil
 }
@@ -180,14 +192,19 @@ func (s *server) installed(x *exchange, n *node, _ Status) error {
 	if n.installed == nil {
 		return &refusal{http.StatusNotFound, "the node has no installDisk"}
 	}
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	return SetStatus(x.request.Context(), s.Dir, map[string]string{n.name: n.mac.String()}, Installed)
+	ledger, err := s.ledger.get()
+	if err != nil {
+		return err
+	}
+	return ledger.markInstalled(x.request.Context(), Machines{n.mac: n.name})
 }
 
 func (s *server) asset(x *exchange) error {
 	x.details = append(x.details, "file", x.request.PathValue("name"))
 	_ = http.NewResponseController(x.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Hour)) // OS images are large.
+	if isPrivate(filepath.Join(s.Assets, filepath.FromSlash(x.request.PathValue("name")))) {
+		return errNoFile
+	}
 	return x.sendFile(s.Assets)
 }
 
@@ -199,17 +216,18 @@ func (s *server) userData(x *exchange) error {
 	return x.sendFile(s.Out.Path(target.UploadFolder))
 }
 
+var errNoFile = &refusal{http.StatusNotFound, "no such file"}
+
 // sendFile serves a regular file in a folder, and follows no link out of it.
 func (x *exchange) sendFile(folder string) error {
-	notFound := &refusal{http.StatusNotFound, "no such file"}
 	f, err := os.OpenInRoot(folder, x.request.PathValue("name"))
 	if err != nil {
-		return notFound
+		return errNoFile
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return notFound
+		return errNoFile
 	}
 	http.ServeContent(x.ResponseWriter, x.request, "", info.ModTime(), f)
 	return nil

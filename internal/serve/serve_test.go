@@ -43,6 +43,14 @@ func (s *site) start(anyAddress bool) {
 	})
 }
 
+func (s *site) ledger() *serve.Ledger {
+	ledger, err := serve.OpenLedger(s.t.Context(), s.Dir, outdir.Dir(s.Path("out")))
+	tc.Check(s.t, err)
+	return ledger
+}
+
+var m1Machine = serve.Machines{{0x52, 0x54, 0, 0, 0, 0x11}: "m1"}
+
 func (s *site) ask(from, request string, status int) string {
 	s.t.Helper()
 	method, target, _ := strings.Cut(request, " ")
@@ -76,7 +84,7 @@ func TestAnInstalledNodeIsNotInstalledAgain(t *testing.T) {
 	tc.Contains(t, s.ask(m1, "GET /ipxe"+mac, 200), "sanboot")
 	s.ask(m1, "GET /ignition"+mac+"&os=installed", 404)
 
-	tc.Check(t, serve.SetStatus(t.Context(), s.Dir, map[string]string{"m1": "52:54:00:00:00:11"}, serve.Armed))
+	tc.Check(t, s.ledger().Arm(t.Context(), m1Machine))
 	tc.Contains(t, s.ask(m1, "GET /ipxe"+mac, 200), "firelay.reinstall=1")
 	s.ask(m1, "GET /ignition"+mac+"&os=installed", 200)
 

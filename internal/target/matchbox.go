@@ -21,6 +21,7 @@ type Group struct {
 	} `json:"selector"`
 	Metadata struct {
 		Addresses []netip.Addr `json:"addresses,omitempty"`
+		AllowFrom config.CIDRs `json:"allowFrom,omitempty"`
 	} `json:"metadata"`
 }
 
@@ -47,6 +48,7 @@ func addMatchbox(files Files, p *plan.Plan, c *compose.Config) {
 	add := func(id, os string, ignition []byte, boot Boot) {
 		group := Group{ID: id, Name: name, Profile: id}
 		group.Selector.MAC, group.Selector.OS, group.Metadata.Addresses = c.Machine.MAC.String(), os, c.Machine.IP
+		group.Metadata.AllowFrom = p.Boot.AllowFrom
 		files["matchbox/groups/"+id+".json"] = toJSON(group)
 		files["matchbox/profiles/"+id+".json"] = toJSON(Profile{id, name, id + ".ign", boot})
 		files["matchbox/ignition/"+id+".ign"] = ignition

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/v3_4"
 
 	"github.com/firelay-project/firelay/internal/rootfs"
@@ -61,13 +62,13 @@ func TestEachPlatformGetsWhatItTakes(t *testing.T) {
 		c.Edit("\nnodes:", "proxy: {https: 'http://proxy:3128'}\nuserdata: {url: 'https://example.com/k8s/'}\nnodes:")
 		c.Render()
 		pointer, report, err := v3_4.Parse([]byte(c.Read("out/userdata/w2.json")))
-		if err != nil || len(report.Entries) > 0 {
+		if err != nil || len(report.Entries) != 1 || report.Entries[0].Message != ignerrors.ErrInsecureProxy.Error() { // As for any plain proxy.
 			t.Fatal(err, report)
 		}
 		replace := pointer.Ignition.Config.Replace
 		name, _ := strings.CutPrefix(*replace.Source, "https://example.com/k8s/")
 		upload := c.Read("out/userdata/upload/" + name)
-		if len(name) < 40 || upload != c.Read("out/ignition/w2.ign") || *replace.Verification.Hash != fmt.Sprintf("sha512-%x", sha512.Sum512([]byte(upload))) || pointer.Ignition.Proxy.HTTPProxy == nil {
+		if len(name) < 40 || upload != c.Read("out/ignition/w2.ign") || *replace.Verification.Hash != fmt.Sprintf("sha512-%x", sha512.Sum512([]byte(upload))) || pointer.Ignition.Proxy.HTTPSProxy == nil {
 			t.Errorf("%s: %s", platform, c.Read("out/userdata/w2.json"))
 		}
 		if platform == "vmware" {

@@ -85,19 +85,7 @@ func ignitionForms(p *plan.Plan, data []byte, url string) (compressed, pointer [
 	if len(p.TrustedPEM) > 0 {
 		cfg.Ignition.Security.TLS.CertificateAuthorities = []types.Resource{rootfs.Smallest(p.TrustedPEM)}
 	}
-	proxy := p.Proxy.HTTPS
-	if strings.HasPrefix(url, "http:") {
-		proxy = p.Proxy.HTTP
-	}
-	if proxy != "" { // Ignition uses httpProxy for both schemes.
-		cfg.Ignition.Proxy.HTTPProxy = new(string(proxy))
-		// Credentials for s3 and gs come from the metadata service.
-		for _, entry := range append(p.NoProxy(p.Masters[0]), "169.254.169.254") {
-			if item := types.NoProxyItem(entry); !slices.Contains(cfg.Ignition.Proxy.NoProxy, item) {
-				cfg.Ignition.Proxy.NoProxy = append(cfg.Ignition.Proxy.NoProxy, item)
-			}
-		}
-	}
+	cfg.Ignition.Proxy = compose.IgnitionProxy(p, p.Masters[0])
 	return compress(data), rootfs.Marshal(cfg)
 }
 

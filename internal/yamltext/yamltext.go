@@ -73,8 +73,11 @@ func utf16Order(data []byte) (unicode.Endianness, bool) {
 }
 
 // Parse returns the only document in normalized text.
-func Parse(text []byte) (*yaml.Node, *Error) {
-	docs, err := ParseAll(text)
+func Parse(text []byte) (*yaml.Node, *Error) { return ParseUpTo(text, MaxBytes) }
+
+// ParseUpTo is like [Parse], with another limit on the size.
+func ParseUpTo(text []byte, limit int) (*yaml.Node, *Error) {
+	docs, err := parseAll(text, limit)
 	switch {
 	case err != nil:
 		return nil, err
@@ -87,10 +90,13 @@ func Parse(text []byte) (*yaml.Node, *Error) {
 }
 
 // ParseAll returns the documents in normalized text that are not empty.
-func ParseAll(text []byte) ([]*yaml.Node, *Error) {
-	if err := screen(text); err != nil {
+func ParseAll(text []byte) ([]*yaml.Node, *Error) { return parseAll(text, MaxBytes) }
+
+func parseAll(text []byte, limit int) ([]*yaml.Node, *Error) {
+	if err := screen(text, limit); err != nil {
 		return nil, err
 	}
+	text = SpellOutJSON(text)
 	var docs []*yaml.Node
 	var size expansion
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -110,9 +116,9 @@ func ParseAll(text []byte) ([]*yaml.Node, *Error) {
 }
 
 // screen refuses what the parser would choke on or report without a line.
-func screen(text []byte) *Error {
-	if len(text) > MaxBytes {
-		return &Error{1, 1, fmt.Sprintf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
+func screen(text []byte, limit int) *Error {
+	if len(text) > limit {
+		return &Error{1, 1, fmt.Sprintf("the file is larger than the limit of %d MiB", limit>>20)}
 	}
 	line, column, separators := 1, 0, 0
 	for rest := text; len(rest) > 0; {
@@ -154,36 +160,4 @@ func (e *expansion) add(n *yaml.Node, depth int) *Error {
 		}
 	}
 	return nil
-}
-
-// Resolve follows an alias.
-func Resolve(n *yaml.Node) *yaml.Node {
-	if n != nil && n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-// Get returns the value under a chain of mapping keys, or an empty node.
-func Get(n *yaml.Node, keys ...string) *yaml.Node {
-	n = Resolve(n)
-	if len(keys) == 0 {
-		return n
-	}
-	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
-		if n.Content[i].Value == keys[0] {
-			return Get(n.Content[i+1], keys[1:]...)
-		}
-	}
-	return &yaml.Node{}
-}
-
-// Walk visits every key and value of every mapping below n.
-func Walk(n *yaml.Node, visit func(key, value *yaml.Node)) {
-	for i, child := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 1 {
-			visit(n.Content[i-1], Resolve(child))
-		}
-		Walk(child, visit)
-	}
 }

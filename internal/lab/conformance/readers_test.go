@@ -145,10 +145,10 @@ func (r *reading) environment(name string, data []byte) {
 func (r *reading) cloudConf(name string, data []byte) {
 	var conf struct {
 		Global struct {
-			Auth_URL, Region, Username, Password, Tenant_ID, Domain_Name string //nolint:revive // gcfg reads "_" as "-".
-			Application_Credential_ID, Application_Credential_Secret     string //nolint:revive // The same.
+			Auth_URL, Region, Username, Password, Tenant_ID, Domain_Name string // gcfg reads "_" as "-".
+			Application_Credential_ID, Application_Credential_Secret     string
 		}
-		LoadBalancer struct{ LB_Provider, LB_Method, Subnet_ID, Floating_Network_ID string } //nolint:revive // The same.
+		LoadBalancer struct{ LB_Provider, LB_Method, Subnet_ID, Floating_Network_ID string }
 	}
 	tc.Check(r.t, gcfg.FatalOnly(gcfg.ReadStringInto(&conf, string(data))))
 	r.add(name, fmt.Sprintf("%+v", conf))

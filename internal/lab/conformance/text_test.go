@@ -153,7 +153,7 @@ func (s *sample) load(value *yaml.Node, addition string) error {
 	text, err := yaml.Marshal(&s.root)
 	tc.Check(s.t, err)
 	s.Write("cluster.yaml", string(text))
-	return s.positioned(s.Job().Load())
+	return s.positioned(s.Job().Load(s.t.Context()))
 }
 
 func (s *sample) positioned(err error) error {

@@ -1,5 +1,5 @@
-// Command manual writes the reference, the man pages, and the list of the components'
-// config keys. It lies in the lab's module to keep its dependencies out of the product's.
+// Command manual writes the reference and the man pages.
+// It lies in the lab's module to keep its dependencies out of the product's.
 //
 //	manual update CHECKOUT
 //	manual man DIR
@@ -32,7 +32,7 @@ func main() {
 
 // generatedFiles returns the files of the checkout that come from code, by path.
 func generatedFiles() (map[string]string, error) {
-	files := map[string]string{"config/settings.txt": settings()}
+	files := map[string]string{}
 	pages, err := reference()
 	for name, text := range pages {
 		files["docs/reference/"+name] = text

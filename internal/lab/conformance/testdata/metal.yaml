@@ -8,11 +8,11 @@ ssh:
 kubernetes:
   version: v1.34.3
   featureGates: {ImageVolume: true}
-  apiServer: {extraArgs: {flag: a}, extraSANs: [api.example.com]}
-  controllerManager: {extraArgs: {flag: a}}
-  scheduler: {extraArgs: {flag: a}, config: {key: a}}
-  kubelet: {extraArgs: {flag: a}, config: {key: a}}
-  kubeProxy: {extraArgs: {flag: a}, config: {key: a}}
+  apiServer: {extraArgs: {external-hostname: a}, extraSANs: [api.example.com]}
+  controllerManager: {extraArgs: {cluster-name: a}}
+  scheduler: {extraArgs: {leader-elect-resource-name: a}, config: {leaderElection: {resourceName: a}}}
+  kubelet: {extraArgs: {provider-id: a}, config: {key: a}}
+  kubeProxy: {extraArgs: {master: a}, config: {key: a}}
 controlPlane: {mode: static, endpoint: k8s.example.com}
 etcd: {deployment: systemd, config: {key: a}}
 containerd: {config: {key: a}}
@@ -50,6 +50,7 @@ mirrors:
 images: {pause: "images.example.com/pause:a"}
 boot:
   url: http://boot/a
+  allowFrom: [192.0.2.0/24]
   kernelArgs: [quiet]
   dhcp: {mode: server, interface: eno, subnet: 192.0.2.0/24, gateway: 192.0.2.1, dns: [192.0.2.1], tftpRoot: /tftp}
 fragments: [a.bu]
