@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/config"
 )
@@ -117,10 +117,11 @@ func TestProblems(t *testing.T) {
 		{"tabs", head + "network:\n\tplugin: none\n", "5:1: a tab or no-break space is used to indent"},
 		{"no-break space", strings.Replace(withNodes(""), "name: t", "name:\u00a0t", 1), "2:6: a no-break space follows the colon"},
 		{"Markdown fence", "```yaml\n" + withNodes("") + "```", "1:1: this line is a Markdown fence"},
-		{"missing comma", withNodes("", "- {name: a role: worker}", "- {name: b, role: worker}"), "8:1: not valid YAML"},
-		{"wrong indent far into a block", withNodes("network:\n  plugin: none\n  firewall: false\n  link: {}\n   podCIDR: x"), "8:1: not valid YAML"},
-		{"open quote", withNodes("os: 'flatcar"), "4:1: not valid YAML"},
-		{"unknown anchor", withNodes("os: *gone"), "4:1: not valid YAML"},
+		{"missing comma", withNodes("", "- {name: a role: worker}", "- {name: b, role: worker}"), "8:16: not valid YAML"},
+		{"wrong indent far into a block", withNodes("network:\n  plugin: none\n  firewall: false\n  link: {}\n   podCIDR: x"), "8:4: not valid YAML"},
+		{"open quote", withNodes("os: 'flatcar"), "4:5: not valid YAML"},
+		{"unknown anchor", withNodes("os: *gone"), "4:5: not valid YAML"},
+		{"bare colon between brackets", withNodes("network: {link: {dns: [::1]}}"), `4:24: between brackets, a value that starts with ":"`},
 		{"second document", withNodes("", "---\nname: u"), "9:1: a second document starts here"},
 		{"not UTF-8", withNodes("# caf\xe9"), "4:6: this is not UTF-8 text"},
 		{"empty", "# nothing\n", "1:1: the file is empty"},

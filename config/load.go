@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/firelay-project/firelay/internal/textfile"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
@@ -16,7 +17,7 @@ const MaxEmbeddedBytes = 16 << 20
 
 // Load reads the cluster file at path, like [Parse].
 func Load(path string) (*Cluster, Problems) {
-	data, err := yamltext.ReadFile(path, yamltext.MaxBytes)
+	data, err := textfile.Read(path, yamltext.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("no such file; run `firelay init` to write one, or name another with -f")
 	}
@@ -70,7 +71,7 @@ func (c *Cluster) Resolve(p Path) string {
 
 // ReadFile reads a file that the cluster file names.
 func (c *Cluster) ReadFile(p Path) ([]byte, error) {
-	data, err := yamltext.ReadFile(c.Resolve(p), MaxEmbeddedBytes)
+	data, err := textfile.Read(c.Resolve(p), MaxEmbeddedBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; paths are relative to %s", c.Resolve(p), filepath.Base(c.file))
 	}

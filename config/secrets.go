@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 // PKI says what keys are made and who signs certificates.
@@ -83,7 +83,7 @@ func (c *Cluster) Reveal(credential Credential) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if value = strings.TrimRight(string(yamltext.Normalize(data)), "\n"); value == "" {
+		if value = strings.TrimRight(string(textfile.Decode(data)), "\n"); value == "" {
 			return "", fmt.Errorf("%s is empty; put the value in it", credential.File)
 		}
 	}

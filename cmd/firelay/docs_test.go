@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"filippo.io/age"
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/internal/cli"
 	"github.com/firelay-project/firelay/internal/secrets"

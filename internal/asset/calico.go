@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -17,26 +18,26 @@ const (
 	calicoPKI   = "/etc/calico/pki/"
 )
 
-func (s *Set) calicoDatastoreEnv() env {
+func (s *Set) calicoDatastoreEnv() encode.Env {
 	if !s.CalicoUsesEtcd() {
-		return env{"DATASTORE_TYPE": "kubernetes"}
+		return encode.Env{"DATASTORE_TYPE": "kubernetes"}
 	}
-	return env{
-		"DATASTORE_TYPE": "etcdv3", "ETCD_ENDPOINTS": join(s.CalicoEtcd.URLs, ","),
+	return encode.Env{
+		"DATASTORE_TYPE": "etcdv3", "ETCD_ENDPOINTS": encode.Join(s.CalicoEtcd.URLs, ","),
 		"ETCD_CA_CERT_FILE": calicoPKI + "ca.crt", "ETCD_CERT_FILE": calicoPKI + "client.crt", "ETCD_KEY_FILE": calicoPKI + "client.key",
 	}
 }
 
 // calicoEnv is calico-node's environment on a machine. The DaemonSet's has no addresses.
-func (s *Set) calicoEnv(m *plan.Machine) env {
+func (s *Set) calicoEnv(m *plan.Machine) encode.Env {
 	e := s.calicoDatastoreEnv()
-	maps.Copy(e, env{
+	maps.Copy(e, encode.Env{
 		"WAIT_FOR_DATASTORE": "true", "CALICO_DISABLE_FILE_LOGGING": "true", "FELIX_HEALTHENABLED": "true",
 		"FELIX_DEFAULTENDPOINTTOHOSTACTION": "ACCEPT", "FELIX_IPV6SUPPORT": strconv.FormatBool(s.Network.IPv6()),
 		"FELIX_USAGEREPORTINGENABLED": "false",
 	})
 	if s.Network.Plugin == config.PluginCanal {
-		maps.Copy(e, env{
+		maps.Copy(e, encode.Env{
 			"CALICO_NETWORKING_BACKEND": "none", "CLUSTER_TYPE": "k8s,canal", "USE_POD_CIDR": "true", "IP": "", "NO_DEFAULT_POOLS": "true",
 			"FELIX_MTUIFACEPATTERN": `^flannel\.1$`, // Felix takes flannel's tunnel for the host's link, and gives pods its MTU.
 		})
@@ -75,7 +76,7 @@ func (s *Set) calicoEnv(m *plan.Machine) env {
 		}
 	}
 	for name, value := range map[string]string{
-		"AS": nonZero(calico.ASNumber), "FELIX_IPINIPMTU": nonZero(calico.MTU), "FELIX_VXLANMTU": nonZero(calico.MTU), "FELIX_VXLANMTUV6": nonZero(calico.MTU),
+		"AS": encode.NonZero(calico.ASNumber), "FELIX_IPINIPMTU": encode.NonZero(calico.MTU), "FELIX_VXLANMTU": encode.NonZero(calico.MTU), "FELIX_VXLANMTUV6": encode.NonZero(calico.MTU),
 	} {
 		if value != "" {
 			e[name] = value
@@ -143,12 +144,12 @@ func (s *Set) calicoCNI(nodeName, kubeconfig string) string {
 			plugin[strings.ToLower(name)] = value
 		}
 	}
-	return toJSON(object{"name": "k8s-pod-network", "cniVersion": "0.3.1", "plugins": []object{plugin, portMapping}})
+	return encode.JSON(object{"name": "k8s-pod-network", "cniVersion": "0.3.1", "plugins": []object{plugin, portMapping}})
 }
 
 func (s *Set) calicoctlConfig(*plan.Machine) []byte {
 	e := s.calicoDatastoreEnv()
-	return toYAML(object{"apiVersion": "projectcalico.org/v3", "kind": "CalicoAPIConfig", "spec": object{
+	return encode.YAML(object{"apiVersion": "projectcalico.org/v3", "kind": "CalicoAPIConfig", "spec": object{
 		"datastoreType": e["DATASTORE_TYPE"], "etcdEndpoints": e["ETCD_ENDPOINTS"],
 		"etcdCACertFile": e["ETCD_CA_CERT_FILE"], "etcdCertFile": e["ETCD_CERT_FILE"], "etcdKeyFile": e["ETCD_KEY_FILE"],
 	}})
@@ -170,7 +171,7 @@ func (s *Set) calicoDaemonSet() documents {
 		live, ready = []string{bird + "-live"}, []string{bird + "-ready"}
 	}
 	return fill("calico-node", object{
-		"image": s.images["calico-node"], "cniImage": s.images["calico-cni"], "env": s.calicoEnv(&plan.Machine{}).container(),
+		"image": s.images["calico-node"], "cniImage": s.images["calico-cni"], "env": s.calicoEnv(&plan.Machine{}).Container(),
 		"cniConfig": s.calicoCNI("__KUBERNETES_NODE_NAME__", "__KUBECONFIG_FILEPATH__"), // Calico's installer fills these in.
 		"etcd":      s.CalicoUsesEtcd(), "birdLive": live, "birdReady": ready, "canal": s.Network.Plugin == config.PluginCanal,
 	})
@@ -188,7 +189,7 @@ func (s *Set) calicoControllers() (docs documents) {
 	if e["ENABLED_CONTROLLERS"] = "node,loadbalancer"; s.CalicoUsesEtcd() {
 		e["ENABLED_CONTROLLERS"] = "policy,namespace,serviceaccount,workloadendpoint,node,loadbalancer"
 	}
-	return append(docs, fill("calico-kube-controllers", object{"image": s.images["calico-kube-controllers"], "env": e.container(), "etcd": s.CalicoUsesEtcd()})...)
+	return append(docs, fill("calico-kube-controllers", object{"image": s.images["calico-kube-controllers"], "env": e.Container(), "etcd": s.CalicoUsesEtcd()})...)
 }
 
 func (s *Set) calicoPeers() (docs documents) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -23,10 +24,10 @@ func (s *Set) apiServerFlags(m *plan.Machine) []string {
 		"tls-cert-file":              pkiDir + "apiserver.crt",
 		"tls-private-key-file":       pkiDir + "apiserver.key",
 		"encryption-provider-config": kubeDir + "encryption.yaml",
-		"service-cluster-ip-range":   join(s.Network.ServiceCIDR, ","),
+		"service-cluster-ip-range":   encode.Join(s.Network.ServiceCIDR, ","),
 		"service-node-port-range":    s.Network.NodePortRange.String(),
 
-		"etcd-servers":  join(s.KubernetesEtcd.URLs, ","),
+		"etcd-servers":  encode.Join(s.KubernetesEtcd.URLs, ","),
 		"etcd-cafile":   pkiDir + "etcd-ca.crt",
 		"etcd-certfile": pkiDir + "etcd-client.crt",
 		"etcd-keyfile":  pkiDir + "etcd-client.key",
@@ -61,7 +62,7 @@ func (s *Set) apiServerFlags(m *plan.Machine) []string {
 	if m != nil && len(m.IP) > 0 {
 		flags["advertise-address"] = m.IP[0].String()
 	}
-	return podFlags(flags, s.Kubernetes.APIServer.ExtraArgs)
+	return encode.Flags(encode.OverlayPodFlags(flags, s.Kubernetes.APIServer.ExtraArgs))
 }
 
 // Flags returns a component's flags as they end up on a master, by its key in the cluster file.
@@ -72,7 +73,7 @@ func (s *Set) Flags(component string) config.Args {
 		"controllerManager": s.controllerManagerFlags,
 		"scheduler":         s.schedulerFlags,
 		"kubelet":           func() []string { return s.kubeletFlags(s.Masters[0]) },
-		"kubeProxy":         func() []string { return flagList(s.Kubernetes.KubeProxy.ExtraArgs) },
+		"kubeProxy":         func() []string { return encode.Flags(s.Kubernetes.KubeProxy.ExtraArgs) },
 	}[component]() {
 		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 		flags[name] = value
@@ -127,11 +128,11 @@ func (s *Set) controllerManagerFlags() []string {
 		"root-ca-file":                     pkiDir + "ca-chain.crt",
 		"service-account-private-key-file": pkiDir + "service-account.key",
 		"use-service-account-credentials":  "true",
-		"service-cluster-ip-range":         join(s.Network.ServiceCIDR, ","),
+		"service-cluster-ip-range":         encode.Join(s.Network.ServiceCIDR, ","),
 		"flex-volume-plugin-dir":           "/var/lib/kubelet/volumeplugins",
 	})
 	if s.Network.Plugin != config.PluginCalico { // Calico hands out addresses itself.
-		flags["allocate-node-cidrs"], flags["cluster-cidr"] = "true", join(s.Network.PodCIDR, ",")
+		flags["allocate-node-cidrs"], flags["cluster-cidr"] = "true", encode.Join(s.Network.PodCIDR, ",")
 		for _, pods := range s.Network.PodCIDR {
 			flags[fmt.Sprintf("node-cidr-mask-size-ipv%d", ipVersion(pods.Addr()))] = strconv.Itoa(config.NodeBlockBits(pods))
 		}
@@ -142,15 +143,15 @@ func (s *Set) controllerManagerFlags() []string {
 	if s.Kubernetes.CloudProvider == config.CloudExternal {
 		flags["cloud-provider"] = "external"
 	}
-	return podFlags(flags, s.Kubernetes.ControllerManager.ExtraArgs)
+	return encode.Flags(encode.OverlayPodFlags(flags, s.Kubernetes.ControllerManager.ExtraArgs))
 }
 
 func (s *Set) schedulerFlags() []string {
-	return podFlags(s.electedFlags("scheduler", config.Args{"config": kubeDir + "scheduler.yaml"}), s.Kubernetes.Scheduler.ExtraArgs)
+	return encode.Flags(encode.OverlayPodFlags(s.electedFlags("scheduler", config.Args{"config": kubeDir + "scheduler.yaml"}), s.Kubernetes.Scheduler.ExtraArgs))
 }
 
 func (s *Set) schedulerConfig(*plan.Machine) []byte {
-	return toYAML(overlay(object{
+	return encode.YAML(encode.Overlay(object{
 		"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
 		"clientConnection": object{"kubeconfig": kubeDir + "scheduler.kubeconfig"},
 		"enableProfiling":  false,
@@ -159,7 +160,7 @@ func (s *Set) schedulerConfig(*plan.Machine) []byte {
 
 func (s *Set) encryptionConfig(*plan.Machine) []byte {
 	key := object{"name": "key1", "secret": base64.StdEncoding.EncodeToString(s.keys.Bundle.EncryptionKey)}
-	return toYAML(object{
+	return encode.YAML(object{
 		"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
 		"resources": []object{{
 			"resources": []string{"secrets"},
@@ -182,7 +183,7 @@ func (s *Set) bootstrapEnv(*plan.Machine) []byte {
 	if s.UsesCalico() && !s.CalicoUsesEtcd() {
 		kinds = append(kinds, calicoGroup+"/v1/BGPPeer")
 	}
-	return env{"PRUNE_ARGS": "--prune-allowlist=" + strings.Join(kinds, " --prune-allowlist=")}.file()
+	return encode.Env{"PRUNE_ARGS": "--prune-allowlist=" + strings.Join(kinds, " --prune-allowlist=")}.File()
 }
 
 func (s *Set) approverEnv(*plan.Machine) []byte {
@@ -191,5 +192,5 @@ func (s *Set) approverEnv(*plan.Machine) []byte {
 	for _, m := range s.Masters {
 		names, hosts = append(names, m.Name), append(hosts, m.Hosts()...)
 	}
-	return env{"MASTERS": join(names, " "), "API_HOSTS": join(hosts, " ")}.file()
+	return encode.Env{"MASTERS": encode.Join(names, " "), "API_HOSTS": encode.Join(hosts, " ")}.File()
 }

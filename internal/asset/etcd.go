@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -19,7 +20,7 @@ func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []by
 	if len(m.IP) > 0 {
 		listenClient += "," + localURL(etcd)
 	}
-	return toYAML(overlay(object{
+	return encode.YAML(encode.Overlay(object{
 		"name":                        string(m.Name),
 		"data-dir":                    "/var/lib/" + etcd.Name,
 		"listen-client-urls":          listenClient,
@@ -30,7 +31,7 @@ func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []by
 		"initial-cluster":             initialCluster(etcd),
 		"initial-cluster-state":       "new",
 		"client-transport-security":   tls("server"),
-		"peer-transport-security":     overlay(tls("peer"), object{"allowed-cn": []string{etcd.PeerName()}}),
+		"peer-transport-security":     encode.Overlay(tls("peer"), object{"allowed-cn": []string{etcd.PeerName()}}),
 		"auto-compaction-mode":        "periodic",
 		"auto-compaction-retention":   "1h",
 		"feature-gates":               "InitialCorruptCheck=true",
@@ -72,17 +73,17 @@ func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine, overrides config.Settin
 			others = append(others, etcd.URLs[i])
 		}
 	}
-	values := env{
+	values := encode.Env{
 		"MEMBER_NAME":     string(m.Name),
 		"PEER_URL":        m.At(etcd.PeerPort).URL(),
 		"LISTEN_PEER_URL": listenURL(m, etcd.PeerPort),
 		"LOCAL_ENDPOINT":  localURL(etcd),
-		"OTHER_ENDPOINTS": join(others, ","),
+		"OTHER_ENDPOINTS": encode.Join(others, ","),
 		"INITIAL_CLUSTER": initialCluster(etcd),
 		"KEEP_SNAPSHOTS":  strconv.Itoa(s.Etcd.KeepSnapshots),
 	}
 	if folder, isSet := overrides["wal-dir"].(string); isSet { // It shows whether the member has data.
 		values["WAL_DIR"] = folder
 	}
-	return values.file()
+	return values.File()
 }

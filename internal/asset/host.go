@@ -7,14 +7,13 @@ import (
 	"path"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
 func (s *Set) nodeEnv(m *plan.Machine) []byte {
-	e := env{"CLUSTER_NAME": string(s.Name), "NODE_ROLE": string(m.Role), "NODE_NAME": string(m.Name), "NODE_IP": ""}
+	e := encode.Env{"CLUSTER_NAME": string(s.Name), "NODE_ROLE": string(m.Role), "NODE_NAME": string(m.Name), "NODE_IP": ""}
 	e["NODE_OS"], e["NODE_ARCH"] = string(m.OS.Name), string(m.Arch)
 	if m.Pool {
 		e["NODE_NAME"], e["NODE_POOL"] = "", string(m.Name)
@@ -22,11 +21,11 @@ func (s *Set) nodeEnv(m *plan.Machine) []byte {
 	if len(m.IP) > 0 {
 		e["NODE_IP"] = m.IP[0].String()
 	}
-	return e.file()
+	return e.File()
 }
 
 func (s *Set) authorizedKeys(*plan.Machine) []byte {
-	return []byte(join(s.SSH.AuthorizedKeys, "\n") + "\n")
+	return []byte(encode.Join(s.SSH.AuthorizedKeys, "\n") + "\n")
 }
 
 func (s *Set) downloads(m *plan.Machine) (text []byte) {
@@ -46,7 +45,7 @@ func (s *Set) sysctls(*plan.Machine) []byte {
 }
 
 func (s *Set) proxyEnv(m *plan.Machine) []byte {
-	e := env{}
+	e := encode.Env{}
 	for name, value := range map[string]string{
 		"http_proxy": string(s.Proxy.HTTP), "https_proxy": string(s.Proxy.HTTPS), "no_proxy": strings.Join(s.NoProxy(m), ","),
 	} {
@@ -54,11 +53,11 @@ func (s *Set) proxyEnv(m *plan.Machine) []byte {
 			e[name], e[strings.ToUpper(name)] = value, value // Programs disagree on the case.
 		}
 	}
-	return e.file()
+	return e.File()
 }
 
 func (s *Set) installEnv(m *plan.Machine) []byte {
-	return env{
+	return encode.Env{
 		"INSTALL_DISK": string(m.InstallDisk),
 		"CONFIG_URL":   s.InstalledConfigURL(m),
 		"REPORT_URL":   s.BootRoute(m, "installed"),
@@ -66,7 +65,7 @@ func (s *Set) installEnv(m *plan.Machine) []byte {
 		"OS_VERSION":   string(m.OS.Version),
 		"OS_BOARD":     string(m.Arch) + "-usr",
 		"OS_BASE_URL":  strings.TrimSuffix(string(s.OSImageFolder(m)), "/"+string(m.OS.Version)),
-	}.file()
+	}.File()
 }
 
 func (s *Set) containerdConfig(m *plan.Machine) []byte {
@@ -86,7 +85,7 @@ func (s *Set) containerdConfig(m *plan.Machine) []byte {
 	if m.OS.Name == config.Flatcar { // As in its own config, which ours replaces.
 		ours["oom_score"] = -999
 	}
-	return must(toml.Marshal(overlay(ours, s.Containerd.Config)))
+	return encode.TOML(encode.Overlay(ours, s.Containerd.Config))
 }
 
 func (s *Set) registryHosts() Tree {
@@ -100,7 +99,7 @@ func (s *Set) registryHosts() Tree {
 			pair := mirror.Username + ":" + s.Secret(mirror.Password)
 			host["header"] = object{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))}
 		}
-		text := must(toml.Marshal(object{"host": object{string(mirror.URL): host}}))
+		text := encode.TOML(object{"host": object{string(mirror.URL): host}})
 		tree[path.Join(registry, "hosts.toml")] = File{text, mirror.Username != ""}
 	}
 	return tree

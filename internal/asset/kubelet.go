@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -49,7 +50,7 @@ func (s *Set) kubeletConfig(m *plan.Machine) []byte {
 	case config.CloudInit:
 		ours["resolvConf"] = "/run/firelay/resolv.conf"
 	}
-	return toYAML(overlay(s.withGates(ours), s.Kubernetes.Kubelet.Config))
+	return encode.YAML(encode.Overlay(s.withGates(ours), s.Kubernetes.Kubelet.Config))
 }
 
 func (s *Set) withGates(settings object) object {
@@ -64,7 +65,7 @@ func (s *Set) withGates(settings object) object {
 }
 
 func (s *Set) kubeletEnv(m *plan.Machine) []byte {
-	return env{"KUBELET_ARGS": unitWords(s.kubeletFlags(m))}.file()
+	return encode.Env{"KUBELET_ARGS": encode.UnitWords(s.kubeletFlags(m))}.File()
 }
 
 func (s *Set) kubeletFlags(m *plan.Machine) []string {
@@ -77,14 +78,14 @@ func (s *Set) kubeletFlags(m *plan.Machine) []string {
 		flags["hostname-override"] = string(m.Name)
 	}
 	if len(m.IP) > 0 {
-		flags["node-ip"] = join(m.IP, ",")
+		flags["node-ip"] = encode.Join(m.IP, ",")
 	} else if s.DNSService().Is6() {
 		flags["node-ip"] = "::"
 	}
 	if s.Kubernetes.CloudProvider == config.CloudExternal {
 		flags["cloud-provider"] = "external"
 	}
-	return overlayFlags(flags, s.Kubernetes.Kubelet.ExtraArgs)
+	return encode.Flags(encode.OverlayFlags(flags, s.Kubernetes.Kubelet.ExtraArgs))
 }
 
 // registerEnv holds what counts only when a node first joins.
@@ -103,7 +104,7 @@ func (s *Set) registerEnv(m *plan.Machine) []byte {
 		taints = append(slices.Clone(taints), config.Taint{Key: controlPlaneRole, Effect: config.NoSchedule})
 	}
 	slices.Sort(labels)
-	flags := config.Args{"node-labels": strings.Join(labels, ","), "register-with-taints": join(taints, ",")}
+	flags := config.Args{"node-labels": strings.Join(labels, ","), "register-with-taints": encode.Join(taints, ",")}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
-	return env{"REGISTER_ARGS": unitWords(flagList(flags))}.file()
+	return encode.Env{"REGISTER_ARGS": encode.UnitWords(encode.Flags(flags))}.File()
 }

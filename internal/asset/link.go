@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -16,33 +17,33 @@ const bondName = "bond0"
 func vlanName(link config.Link) string { return fmt.Sprintf("vlan%d", link.VLAN) }
 
 func networkdFiles(m *plan.Machine) Tree {
-	link, files := m.Link, map[string]*ini{}
-	network := func(name string, match ...string) *ini {
-		f := &ini{}
+	link, files := m.Link, map[string]*encode.INI{}
+	network := func(name string, match ...string) *encode.INI {
+		f := &encode.INI{}
 		files["10-firelay-"+name+".network"] = f
-		f.section("Match")
+		f.Section("Match")
 		for i := 0; i < len(match); i += 2 {
-			f.set(match[i], match[i+1])
+			f.Set(match[i], match[i+1])
 		}
 		if link.MTU != 0 {
-			f.section("Link").set("MTUBytes", nonZero(link.MTU))
+			f.Section("Link").Set("MTUBytes", encode.NonZero(link.MTU))
 		}
-		return f.section("Network")
+		return f.Section("Network")
 	}
-	device := func(name, kind string) *ini {
-		f := &ini{}
+	device := func(name, kind string) *encode.INI {
+		f := &encode.INI{}
 		files["10-firelay-"+name+".netdev"] = f
-		return f.section("NetDev").set("Name", name).set("Kind", kind)
+		return f.Section("NetDev").Set("Name", name).Set("Kind", kind)
 	}
-	var top *ini
+	var top *encode.INI
 	switch {
 	case len(link.Bond) > 0:
-		network("cards", "Name", join(link.Bond, " ")).set("Bond", bondName)
+		network("cards", "Name", encode.Join(link.Bond, " ")).Set("Bond", bondName)
 		bond := device(bondName, "bond")
 		if !m.MAC.IsZero() { // So that a DHCP reservation still fits.
-			bond.set("MACAddress", m.MAC.String())
+			bond.Set("MACAddress", m.MAC.String())
 		}
-		bond.section("Bond").set("Mode", string(link.BondMode)).set("MIIMonitorSec", "100ms")
+		bond.Section("Bond").Set("Mode", string(link.BondMode)).Set("MIIMonitorSec", "100ms")
 		top = network(bondName, "Name", bondName)
 	case link.Interface != "":
 		top = network("card", "Name", string(link.Interface))
@@ -50,67 +51,67 @@ func networkdFiles(m *plan.Machine) Tree {
 		top = network("card", "MACAddress", m.MAC.String(), "Type", "ether")
 	}
 	if link.VLAN != 0 {
-		top.set("VLAN", vlanName(link)).set("LinkLocalAddressing", "no").set("IPv6AcceptRA", "no")
-		device(vlanName(link), "vlan").section("VLAN").set("Id", nonZero(link.VLAN))
+		top.Set("VLAN", vlanName(link)).Set("LinkLocalAddressing", "no").Set("IPv6AcceptRA", "no")
+		device(vlanName(link), "vlan").Section("VLAN").Set("Id", encode.NonZero(link.VLAN))
 		top = network(vlanName(link), "Name", vlanName(link))
 	}
 	if len(link.Subnet) == 0 {
-		top.set("DHCP", "yes")
+		top.Set("DHCP", "yes")
 	}
-	top.set("Address", words(m.StaticAddresses())...).set("Gateway", words(link.Gateway)...).set("DNS", words(link.DNS)...)
+	top.Set("Address", encode.Words(m.StaticAddresses())...).Set("Gateway", encode.Words(link.Gateway)...).Set("DNS", encode.Words(link.DNS)...)
 	return iniTree(files, false)
 }
 
 func networkManagerFiles(m *plan.Machine) Tree {
-	link, files := m.Link, map[string]*ini{}
-	connection := func(id, kind, device string) *ini {
-		f := &ini{}
+	link, files := m.Link, map[string]*encode.INI{}
+	connection := func(id, kind, device string) *encode.INI {
+		f := &encode.INI{}
 		files["firelay-"+id+".nmconnection"] = f
-		return f.section("connection").set("id", "firelay-"+id).set("type", kind).set("interface-name", device)
+		return f.Section("connection").Set("id", "firelay-"+id).Set("type", kind).Set("interface-name", device)
 	}
 	mac := ""
 	if !m.MAC.IsZero() {
 		mac = m.MAC.String()
 	}
-	var top *ini
+	var top *encode.INI
 	parent := string(link.Interface)
 	switch {
 	case len(link.Bond) > 0:
 		for _, card := range link.Bond {
-			connection("card-"+string(card), "ethernet", string(card)).set("master", bondName).set("slave-type", "bond")
+			connection("card-"+string(card), "ethernet", string(card)).Set("master", bondName).Set("slave-type", "bond")
 		}
 		top, parent = connection(bondName, "bond", bondName), bondName
-		top.section("bond").set("mode", string(link.BondMode)).set("miimon", "100")
-		top.section("ethernet").set("cloned-mac-address", mac)
+		top.Section("bond").Set("mode", string(link.BondMode)).Set("miimon", "100")
+		top.Section("ethernet").Set("cloned-mac-address", mac)
 		mac = ""
 	case parent != "":
-		top, mac = connection("card", "ethernet", parent).section("ethernet"), ""
+		top, mac = connection("card", "ethernet", parent).Section("ethernet"), ""
 	default:
-		top = connection("card", "ethernet", "").section("ethernet").set("mac-address", mac)
+		top = connection("card", "ethernet", "").Section("ethernet").Set("mac-address", mac)
 	}
-	top.set("mtu", nonZero(link.MTU))
+	top.Set("mtu", encode.NonZero(link.MTU))
 	if link.VLAN != 0 {
-		top.section("ipv4").set("method", "disabled").section("ipv6").set("method", "disabled")
+		top.Section("ipv4").Set("method", "disabled").Section("ipv6").Set("method", "disabled")
 		top = connection(vlanName(link), "vlan", vlanName(link))
-		top.section("vlan").set("id", nonZero(link.VLAN)).set("parent", parent)
-		top.section("ethernet").set("mac-address", mac).set("mtu", nonZero(link.MTU))
+		top.Section("vlan").Set("id", encode.NonZero(link.VLAN)).Set("parent", parent)
+		top.Section("ethernet").Set("mac-address", mac).Set("mtu", encode.NonZero(link.MTU))
 	}
-	networkManagerAddresses(top.section("ipv4"), m, false)
-	networkManagerAddresses(top.section("ipv6"), m, true)
+	networkManagerAddresses(top.Section("ipv4"), m, false)
+	networkManagerAddresses(top.Section("ipv6"), m, true)
 	return iniTree(files, true)
 }
 
-func networkManagerAddresses(f *ini, m *plan.Machine, v6 bool) {
+func networkManagerAddresses(f *encode.INI, m *plan.Machine, v6 bool) {
 	method := "auto"
 	if address, ok := m.StaticAddresses().Family(v6); ok {
 		gateway, hasGateway := m.Link.Gateway.Family(v6)
 		if method = "manual"; hasGateway {
-			f.set("address1", address.String()+","+gateway.String())
+			f.Set("address1", address.String()+","+gateway.String())
 		} else {
-			f.set("address1", address.String())
+			f.Set("address1", address.String())
 		}
 	} else if len(m.Link.Subnet) > 0 && !v6 {
-		f.set("method", "disabled")
+		f.Set("method", "disabled")
 		return
 	}
 	var servers strings.Builder
@@ -119,10 +120,10 @@ func networkManagerAddresses(f *ini, m *plan.Machine, v6 bool) {
 			servers.WriteString(server.String() + ";")
 		}
 	}
-	f.set("method", method).set("dns", servers.String())
+	f.Set("method", method).Set("dns", servers.String())
 }
 
-func iniTree(files map[string]*ini, secret bool) Tree {
+func iniTree(files map[string]*encode.INI, secret bool) Tree {
 	tree := Tree{}
 	for name, f := range files {
 		tree[name] = File{f.Bytes(), secret}

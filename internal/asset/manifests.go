@@ -1,18 +1,23 @@
 package asset
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/fragments"
+	"github.com/firelay-project/firelay/internal/encode"
 )
 
-type documents = []*yaml.Node
+type (
+	object    = encode.Object
+	documents = encode.Documents
+)
+
+func fill(name string, values object) documents {
+	return encode.Fill(must(fragments.FS.ReadFile("manifests/"+name+".yaml")), values)
+}
 
 // manifests returns the built-in manifests, and the user's below user/.
 func (s *Set) manifests() Tree {
@@ -64,19 +69,9 @@ func (s *Set) manifests() Tree {
 }
 
 // labelled marks objects as ours, so that bootstrap.service can delete those that we stop shipping.
-func labelled(docs documents) (file File) {
-	text := func(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
-	for _, doc := range docs {
-		metadata := yamltext.Get(doc, "metadata")
-		if yamltext.Get(metadata, "labels").IsZero() {
-			metadata.Content = append(metadata.Content, text("labels"), &yaml.Node{Kind: yaml.MappingNode})
-		}
-		labels := yamltext.Get(metadata, "labels")
-		labels.Content = append(labels.Content, text("app.kubernetes.io/managed-by"), text("firelay"))
-		file.Secret = file.Secret || yamltext.Get(doc, "kind").Value == "Secret"
-	}
-	file.Data = toYAML(docs...)
-	return file
+func labelled(docs documents) File {
+	docs.Label("app.kubernetes.io/managed-by", "firelay")
+	return File{encode.YAML(docs...), docs.Hold("Secret")}
 }
 
 func (s *Set) poolTokens() (docs documents) {
@@ -95,20 +90,20 @@ func (s *Set) kubeProxy() documents {
 	ours := object{
 		"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration",
 		"clientConnection": object{"kubeconfig": "/etc/kube-proxy/kubeconfig"},
-		"clusterCIDR":      join(s.Network.PodCIDR, ","),
+		"clusterCIDR":      encode.Join(s.Network.PodCIDR, ","),
 		"mode":             "iptables",
 	}
-	text := string(toYAML(overlay(s.withGates(ours), s.Kubernetes.KubeProxy.Config)))
+	text := string(encode.YAML(encode.Overlay(s.withGates(ours), s.Kubernetes.KubeProxy.Config)))
 	return fill("kube-proxy", object{
-		"image": s.images["kube-proxy"], "config": text, "digest": digest(text + s.ClusterAPI().URL()),
-		"flags": podFlags(config.Args{}, s.Kubernetes.KubeProxy.ExtraArgs),
+		"image": s.images["kube-proxy"], "config": text, "digest": encode.Digest(text + s.ClusterAPI().URL()),
+		"flags": encode.Flags(encode.OverlayPodFlags(config.Args{}, s.Kubernetes.KubeProxy.ExtraArgs)),
 	})
 }
 
 func (s *Set) metricsServer() documents {
 	return fill("metrics-server", object{
 		"image": s.images["metrics-server"],
-		"flags": flagList(config.Args{"kubelet-preferred-address-types": s.kubeletAddressTypes()}),
+		"flags": encode.Flags(config.Args{"kubelet-preferred-address-types": s.kubeletAddressTypes()}),
 	})
 }
 
@@ -116,7 +111,7 @@ func (s *Set) upstreamDNS() string {
 	if len(s.DNS.Upstreams) == 0 {
 		return "/etc/resolv.conf"
 	}
-	return join(s.DNS.Upstreams, " ")
+	return encode.Join(s.DNS.Upstreams, " ")
 }
 
 func (s *Set) coreDNS() documents {
@@ -157,7 +152,7 @@ func (s *Set) nodeLocalDNS() documents {
     }
 }
 `, s.PodDNS(), netip.AddrPortFrom(s.PodDNS(), 9254), s.DNSService())
-	return fill("node-local-dns", object{"image": s.images["node-local-dns"], "address": s.PodDNS().String(), "config": text, "digest": digest(text)})
+	return fill("node-local-dns", object{"image": s.images["node-local-dns"], "address": s.PodDNS().String(), "config": text, "digest": encode.Digest(text)})
 }
 
 var portMapping = object{"type": "portmap", "snat": true, "capabilities": object{"portMappings": true}}
@@ -167,16 +162,14 @@ func (s *Set) flannel() documents {
 	for _, pods := range s.Network.PodCIDR {
 		network[map[int]string{4: "Network", 6: "IPv6Network"}[ipVersion(pods.Addr())]] = pods
 	}
-	text := toJSON(network)
+	text := encode.JSON(network)
 	plugin := object{"type": "flannel", "delegate": object{"hairpinMode": true, "isDefaultGateway": true}}
 	return fill("flannel", object{
-		"image": s.images["flannel"], "pluginImage": s.images["flannel-cni-plugin"], "config": text, "digest": digest(text),
+		"image": s.images["flannel"], "pluginImage": s.images["flannel-cni-plugin"], "config": text, "digest": encode.Digest(text),
 		"ownCNI":    s.Network.Plugin == config.PluginFlannel,
-		"cniConfig": toJSON(object{"name": "cbr0", "cniVersion": "0.3.1", "plugins": []object{plugin, portMapping}}),
+		"cniConfig": encode.JSON(object{"name": "cbr0", "cniVersion": "0.3.1", "plugins": []object{plugin, portMapping}}),
 	})
 }
-
-func toJSON(value object) string { return string(must(json.Marshal(value))) + "\n" }
 
 func ipVersion(addr netip.Addr) int {
 	if addr.Is6() {

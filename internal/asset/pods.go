@@ -5,14 +5,13 @@ import (
 	"maps"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
 // podSpec defines a component once. For a machine it is a static pod's spec;
 // for nil, that of a workload on all masters.
-func (s *Set) podSpec(name string, m *plan.Machine) *yaml.Node {
+func (s *Set) podSpec(name string, m *plan.Machine) documents {
 	hosted := m == nil
 	values := object{"name": name, "image": s.images[name], "hosted": hosted, "marker": "static/" + name}
 	if hosted {
@@ -35,7 +34,7 @@ func (s *Set) podSpec(name string, m *plan.Machine) *yaml.Node {
 		template = "etcd"
 		maps.Copy(values, s.etcdPodValues(s.CalicoEtcd, false))
 	}
-	return fill("pods/"+template, values)[0]
+	return fill("pods/"+template, values)
 }
 
 func (s *Set) etcdPodValues(etcd plan.Etcd, gated bool) object {
@@ -58,11 +57,11 @@ func (s *Set) trustVolumes() object {
 
 func staticPod(name string) generator {
 	return func(s *Set, m *plan.Machine) []byte {
-		return toYAML(fill("static-pod", object{"name": name, "spec": s.podSpec(name, m)})...)
+		return encode.YAML(fill("static-pod", object{"name": name, "spec": s.podSpec(name, m)})...)
 	}
 }
 
-func (s *Set) masterDaemonSet(name string) []*yaml.Node {
+func (s *Set) masterDaemonSet(name string) documents {
 	rolling := object{"maxUnavailable": 1}
 	if name == "kube-apiserver" && len(s.Masters) == 1 { // Nothing could start the new pod once the only one is gone.
 		rolling = object{"maxUnavailable": 0, "maxSurge": 1}
@@ -70,6 +69,6 @@ func (s *Set) masterDaemonSet(name string) []*yaml.Node {
 	return fill("master-daemonset", object{"name": name, "rollingUpdate": rolling, "spec": s.podSpec(name, nil)})
 }
 
-func (s *Set) masterDeployment(name string) []*yaml.Node {
+func (s *Set) masterDeployment(name string) documents {
 	return fill("master-deployment", object{"name": name, "replicas": len(s.Masters), "spec": s.podSpec(name, nil)})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/plan"
 )
@@ -64,17 +65,8 @@ func (s *Set) tlsFile(m *plan.Machine, name string) []byte {
 	return []byte(pair.Cert)
 }
 
-func kubeconfig(name, userName string, cluster, user object) []byte {
-	return toYAML(object{
-		"apiVersion": "v1", "kind": "Config", "current-context": name,
-		"clusters": []object{{"name": name, "cluster": cluster}},
-		"users":    []object{{"name": userName, "user": user}},
-		"contexts": []object{{"name": name, "context": object{"cluster": name, "user": userName}}},
-	})
-}
-
 func nodeKubeconfig(api config.Endpoint, user object) []byte {
-	return kubeconfig("local", "local", object{"server": api.URL(), "certificate-authority": pkiDir + "ca.crt"}, user)
+	return encode.Kubeconfig("local", "local", object{"server": api.URL(), "certificate-authority": pkiDir + "ca.crt"}, user)
 }
 
 func certificateUser(stem string) object {
@@ -95,13 +87,13 @@ func (s *Set) kubeletKubeconfig(m *plan.Machine) []byte {
 
 func (s *Set) adminKubeconfig(name, userName string) []byte {
 	encoded := func(file string) string { return base64.StdEncoding.EncodeToString(s.tlsFile(nil, file)) }
-	return kubeconfig(name, userName,
+	return encode.Kubeconfig(name, userName,
 		object{"server": s.AdminAPI().URL(), "certificate-authority-data": encoded("ca.crt")},
 		object{"client-certificate-data": encoded("admin.crt"), "client-key-data": encoded("admin.key")})
 }
 
 func (s *Set) inClusterKubeconfig() string {
 	const account = "/var/run/secrets/kubernetes.io/serviceaccount/"
-	return string(kubeconfig("local", "service-account",
+	return string(encode.Kubeconfig("local", "service-account",
 		object{"server": s.ClusterAPI().URL(), "certificate-authority": account + "ca.crt"}, object{"tokenFile": account + "token"}))
 }

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 // boundary starts or ends a block that has certificates in it, even if an editor has spoilt its dashes.
@@ -42,7 +42,7 @@ func boundaries(text []byte) (matches [][]int) {
 // pem.Decode passes over what it cannot read, and so over the second of two files that
 // were joined with a byte-order mark, an indent or no line break between them.
 func Parse(data []byte) (certs []*x509.Certificate, err error) {
-	text := yamltext.Normalize(data)
+	text := textfile.Decode(data)
 	var begin []int
 	fault := func(at []int, what string) error {
 		return fmt.Errorf("holds, on line %d, %s", 1+bytes.Count(text[:at[0]], []byte("\n")), what)

@@ -14,12 +14,13 @@ import (
 	"github.com/coreos/butane/config/common"
 	"github.com/google/go-cmp/cmp"
 
+	"gopkg.in/yaml.v3"
+
 	"github.com/firelay-project/firelay/fragments"
 	"github.com/firelay-project/firelay/internal/compose"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/yamltext"
-	"go.yaml.in/yaml/v3"
 )
 
 func withFragment(t testing.TB, fragment string, files ...string) *tc.Cluster {

@@ -12,7 +12,7 @@ import (
 
 	butaneutil "github.com/coreos/butane/config/util"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/pki"

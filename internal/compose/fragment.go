@@ -10,7 +10,7 @@ import (
 	"github.com/coreos/butane/config/common"
 	"github.com/coreos/ignition/v2/config/v3_4"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/fragments"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/certpem"
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 const (
@@ -121,7 +121,7 @@ func (e *ensurer) readCA(from source) (*signer, Authority, error) {
 	if err != nil {
 		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Cert, err)
 	}
-	key, err := parseKey(yamltext.Normalize(keyText))
+	key, err := parseKey(textfile.Decode(keyText))
 	if err != nil {
 		return nil, Authority{}, fmt.Errorf("%s %w", from.files.Key, err)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/certpem"
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 // Inputs are the contents of what the cluster file names.
@@ -79,7 +79,7 @@ func (p *Plan) readExternalKey(path config.Path) error {
 	if err != nil || p.ExternalEtcdCert == nil {
 		return err
 	}
-	p.ExternalEtcdKey = yamltext.Normalize(key)
+	p.ExternalEtcdKey = textfile.Decode(key)
 	if _, err := tls.X509KeyPair(p.ExternalEtcdCert, p.ExternalEtcdKey); err != nil {
 		return fmt.Errorf("%s is not the unencrypted PEM key of etcd.external.cert; give the matching key", path)
 	}

@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/textfile"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
@@ -46,7 +47,7 @@ func (p *Plan) readManifests() (problems config.Problems) {
 			problems = append(problems, p.Errorf(field, "%s holds no %s file; add one, or remove the entry", listed, strings.Join(manifestTypes, ", ")))
 		}
 		for _, file := range files {
-			data, err := yamltext.ReadFile(file, yamltext.MaxBytes)
+			data, err := textfile.Read(file, yamltext.MaxBytes)
 			if err != nil {
 				problems = append(problems, p.Errorf(field, "%v", err))
 				continue

@@ -10,7 +10,7 @@ import (
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/pki"
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 // A store has format 2 once it keeps or has ended a key. A firelay that knows only format 1 would drop both in silence.
@@ -52,7 +52,7 @@ func decode(data []byte) (doc document, text []byte, err error) {
 		}
 	}
 	doc.Bundle = &pki.Bundle{}
-	if err := json.Unmarshal(yamltext.Normalize(text), &doc); doc.Version > storeFormat {
+	if err := json.Unmarshal(textfile.Decode(text), &doc); doc.Version > storeFormat {
 		return doc, nil, fmt.Errorf("it has format %d, and this firelay reads %d; upgrade firelay", doc.Version, storeFormat)
 	} else if err != nil || doc.Version < firstStoreFormat || len(doc.Authorities) == 0 {
 		return doc, nil, errors.New("it is damaged, or not a firelay store; restore it from a backup")

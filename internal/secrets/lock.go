@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,11 +8,11 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/atomicfile"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/pki"
+	"github.com/firelay-project/firelay/internal/textfile"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
@@ -58,7 +57,7 @@ const maxLockBytes = 32 << 20
 // ReadLock reads the lock file in a folder. Without one, the lock is empty.
 func ReadLock(dir string) (lock Lock, err error) {
 	path := filepath.Join(dir, LockFile)
-	data, err := yamltext.ReadFile(path, maxLockBytes)
+	data, err := textfile.Read(path, maxLockBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return lock, nil
 	} else if err != nil {
@@ -101,18 +100,10 @@ func (l Lock) checkOwner(c *config.Cluster) error {
 
 // Write saves the lock file in a folder that the caller holds.
 func (l Lock) Write(dir string) error {
-	text, err := l.text()
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(dir, LockFile), text, 0o644)
+	return atomicfile.Write(filepath.Join(dir, LockFile), l.text(), 0o644)
 }
 
-func (l Lock) text() ([]byte, error) {
+func (l Lock) text() []byte {
 	l.Version = lockFormat
-	text := bytes.NewBufferString("# Written by firelay. Commit it beside the cluster file.\n")
-	encoder := yaml.NewEncoder(text)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(l), encoder.Close())
-	return text.Bytes(), err
+	return append([]byte("# Written by firelay. Commit it beside the cluster file.\n"), encode.YAML(l)...)
 }

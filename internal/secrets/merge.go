@@ -12,7 +12,7 @@ import (
 	"github.com/firelay-project/firelay/internal/atomicfile"
 	"github.com/firelay-project/firelay/internal/git"
 	"github.com/firelay-project/firelay/internal/pki"
-	"github.com/firelay-project/firelay/internal/yamltext"
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 // Merger joins versions of a store or a lock file. It does not read the cluster
@@ -39,7 +39,7 @@ func (m *Merger) Driver(base, ours, theirs string) (err error) {
 		return err
 	}
 	var merged []byte
-	if isEncrypted(c.Ours) || bytes.HasPrefix(bytes.TrimSpace(yamltext.Normalize(c.Ours)), []byte("{")) {
+	if isEncrypted(c.Ours) || bytes.HasPrefix(bytes.TrimSpace(textfile.Decode(c.Ours)), []byte("{")) {
 		var doc document
 		if doc, err = m.mergeConflict("the store", c); err == nil {
 			merged, err = doc.encode()

@@ -42,7 +42,7 @@ func mergeLocks(name string, c git.Conflict, prefer pki.Side) ([]byte, error) {
 	if len(m.undecided) > 0 {
 		return nil, fmt.Errorf("cannot merge the two sides of %s: %w", name, m.undecided)
 	}
-	return merged.text()
+	return merged.text(), nil
 }
 
 type lockMerger struct {

@@ -1,55 +1,64 @@
 package yamltext
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
-	"regexp"
-	"sort"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
+// syntaxError places the error of a parse, with the library that reports positions.
 func syntaxError(text []byte, err error) *Error {
-	message, line := err.Error(), 1
-	if m := syntaxLine.FindStringSubmatch(message); m != nil {
-		message = message[len(m[0]):]
-		if n, err := strconv.Atoi(m[1]); err == nil {
-			line = n
+	var docs []yaml.Node
+	fault, found := errors.AsType[*yaml.LoadError](yaml.Load(text, &docs, yaml.WithAllDocuments()))
+	if !found { // It takes a little more than the parser that failed.
+		for i := range docs {
+			if n := needsQuotes(&docs[i]); n != nil {
+				return &Error{n.Line, n.Column, `between brackets, a value that starts with ":" or holds "?" is not valid YAML; put it in quotes`}
+			}
+		}
+		fault = &yaml.LoadError{Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+		_, _ = fmt.Sscanf(fault.Message, "line %d", &fault.Mark.Line)
+	}
+	at, from := fault.Mark, cmp.Or(fault.ContextMark, fault.Mark)
+	if fault.Stage == yaml.ScannerStage { // A quote or key that has no end is noticed far below its start.
+		at = from
+	}
+	line, column := max(1, at.Line), max(1, at.Column)
+	if strings.Contains(fault.Message, "exceeded max depth") {
+		return &Error{line, column, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+	} else if slip := pastingSlip(text, from.Line); slip != nil {
+		return slip
+	}
+	return &Error{line, column, "not valid YAML: " + fault.Message + "; check the indentation, colons and quotes here"}
+}
+
+func needsQuotes(n *yaml.Node) *yaml.Node {
+	for _, child := range n.Content {
+		isBare := n.Style&yaml.FlowStyle != 0 && child.Kind == yaml.ScalarNode && child.Style == 0
+		if isBare && (strings.HasPrefix(child.Value, ":") || strings.Contains(child.Value, "?")) {
+			return child
+		} else if found := needsQuotes(child); found != nil {
+			return found
 		}
 	}
-	if strings.Contains(message, "exceeded max depth") {
-		return &Error{line, 1, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
-	}
+	return nil
+}
+
+// pastingSlip finds what an editor or a web page has put into the block that starts at a line.
+func pastingSlip(text []byte, line int) *Error {
 	for i, content := range strings.Split(string(text), "\n") {
 		indent := content[:len(content)-len(strings.TrimLeft(content, " \t\u00a0"))]
-		if at := strings.IndexAny(indent, "\t\u00a0"); at >= 0 && i+1 >= line {
+		if at := strings.IndexAny(indent, "\t\u00a0"); at >= 0 && i+2 >= line {
 			return &Error{i + 1, at + 1, "a tab or no-break space is used to indent; YAML takes plain spaces only"}
 		}
-		// Text that was pasted from a web page. The parser notices on the next line.
-		if at := strings.Index(content, ":\u00a0"); at >= 0 && i+2 >= line && i <= line {
+		if at := strings.Index(content, ":\u00a0"); at >= 0 && i+2 >= line && i <= line { // The parser notices on the next line.
 			return &Error{i + 1, at + 2, "a no-break space follows the colon; type a plain space"}
 		} else if strings.HasPrefix(content, "```") {
 			return &Error{i + 1, 1, "this line is a Markdown fence; remove it"}
 		}
 	}
-	return &Error{faultyLine(text, err, line), 1, "not valid YAML: " + message + "; check the indentation, colons and quotes here"}
-}
-
-// faultyLine finds the line at which the text first gives an error. The parser names
-// only the line before the block that holds the fault, which may be far above.
-func faultyLine(text []byte, want error, from int) int {
-	lines := bytes.SplitAfter(text, []byte("\n"))
-	from = min(from, len(lines))
-	return from + sort.Search(len(lines)-from, func(i int) bool {
-		decoder := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:from+i], nil)))
-		var err error
-		for err == nil {
-			err = decoder.Decode(new(yaml.Node))
-		}
-		return err.Error() == want.Error()
-	})
+	return nil
 }

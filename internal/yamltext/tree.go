@@ -3,7 +3,7 @@ package yamltext
 import (
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 )
 
 // Resolve follows an alias.

@@ -1,6 +1,9 @@
 // Package yamltext reads YAML as people save it. Bytes go in, in UTF-8 or
 // UTF-16 and with any line ending. One document with positions comes out, or an
 // error that names the line. It refuses input that is too costly to expand.
+//
+// Values are read by Butane's YAML library, as kubectl and every earlier firelay read them.
+// Its successor says where a fault is, but refuses {path: -} and takes [fd00::] for a map.
 package yamltext
 
 import (
@@ -8,12 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
+	"gopkg.in/yaml.v3"
+
+	"github.com/firelay-project/firelay/internal/textfile"
 )
 
 // The limits of one file.
@@ -33,43 +35,16 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message) }
 
-// ReadFile reads a file of at most limit bytes. It never loads a larger one.
-func ReadFile(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if int64(len(data)) > limit {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)}
-	}
-	return data, err
-}
-
-// Normalize returns the text as UTF-8 with LF line ends and no byte-order mark.
+// Normalize returns a YAML file as [textfile.Decode] does. It also takes UTF-16 with no mark,
+// which section 5.2 of the YAML spec tells by the zero in its first character.
 func Normalize(data []byte) []byte {
-	if order, ok := utf16Order(data); ok {
-		if text, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
-			data = text
-		}
+	switch {
+	case len(data) > 1 && data[0] != 0 && data[1] == 0:
+		data = append([]byte{0xff, 0xfe}, data...)
+	case len(data) > 1 && data[0] == 0 && data[1] != 0:
+		data = append([]byte{0xfe, 0xff}, data...)
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if !bytes.ContainsRune(data, '\r') { // A store may be large, and this spares two copies of it.
-		return data
-	}
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-}
-
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	if len(data) < 2 {
-		return unicode.BigEndian, false
-	}
-	if data[0] == 0xff && data[1] == 0xfe || data[0] != 0 && data[1] == 0 {
-		return unicode.LittleEndian, true
-	}
-	return unicode.BigEndian, data[0] == 0xfe && data[1] == 0xff || data[0] == 0 && data[1] != 0
+	return textfile.Decode(data)
 }
 
 // Parse returns the only document in normalized text.

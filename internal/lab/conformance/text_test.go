@@ -13,7 +13,7 @@ import (
 	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 	"github.com/invopop/jsonschema"
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/secrets"
