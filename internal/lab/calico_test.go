@@ -145,7 +145,9 @@ pki: {vault: {mounts: {kubernetes: k8s, frontProxy: proxy, etcd: etcd, calico: c
 	check(t, gives(m1.run("ls /etc/kubernetes/pki | grep -cx ca.key; openssl x509 -noout -issuer -in /etc/kubernetes/pki/apiserver.crt"))("0\n", "vault k8s"))
 
 	eventually(t, "the DaemonSet", func() error { return c.podsReady("kube-system", "k8s-app=calico-etcd", 3) })
-	check(t, gives(m1.run("firelay-etcd --cluster calico-etcd ctl endpoint health --cluster 2>&1 | grep -c 'is healthy'"))("3"))
+	eventually(t, "every member serving clients", func() error { // etcd may open that port after its pod is ready.
+		return gives(m1.run("firelay-etcd --cluster calico-etcd ctl endpoint health --cluster 2>&1 | grep -c 'is healthy'"))("3")
+	})
 	c.deploy(t, "web", "w1")
 	c.logsAndExec(t, "web")
 	eventually(t, "the writes of every part of Calico", func() error {

@@ -51,6 +51,9 @@ roles: {master: {fragments: [held.bu]}}`, etcd)+nodeList(false, masters...))
 			check(t, os.WriteFile(m2.root+"/etc/lab-go", nil, 0o644))
 			m2.powerOn(t)
 			waitHandedOver(t, c)
+			// A pod is ready once its member votes. etcd opens the client port after it has
+			// published its name, and waits 7 s before it sends a lost proposal again.
+			eventually(t, "m2's etcd serving clients", func() error { return gives(m2.run("firelay-etcd ctl endpoint health"))() })
 			check(t, gives(m2.run("firelay-etcd ctl member list | grep -c ', started, .*, false$'"))("3"))
 		})
 	} else {
