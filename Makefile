@@ -45,11 +45,12 @@ e2e e2e-full:
 bench:
 	go run -C $(LAB) ./bench
 
+# By default Go spends a minute shrinking each new input, which for a store is the whole run.
 FUZZTIME ?= 30s
 fuzz:
 	go test ./config -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
 	go test ./internal/compose -run '^$$' -fuzz FuzzFragment -fuzztime $(FUZZTIME)
-	go test ./internal/secrets -run '^$$' -fuzz FuzzStore -fuzztime $(FUZZTIME)
+	go test ./internal/secrets -run '^$$' -fuzz FuzzStore -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 
 docs:
 	go run -C $(LAB) ./manual update $(CURDIR)
