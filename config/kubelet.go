@@ -29,8 +29,9 @@ func (k kubelet) fieldOf(key string) string {
 func (r *report) kubelet() kubelet {
 	k := kubelet{Settings{}, map[string]string{}}
 	maps.Copy(k.Settings, r.Kubernetes.Kubelet.Config)
+	keys := r.release().Below("setting/kubelet")
 	for flag, value := range r.Kubernetes.Kubelet.ExtraArgs {
-		for _, key := range r.release().Below("setting/kubelet") {
+		for _, key := range keys {
 			if value != "" && (kubeletKeys[flag] == key || strings.EqualFold(strings.ReplaceAll(flag, "-", ""), key)) {
 				k.Settings[key], k.flags[key] = asSetting(value, settingType(r.release()["setting/kubelet/"+key])), r.flagField("kubelet", flag)
 			}

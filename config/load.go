@@ -91,6 +91,13 @@ type report struct {
 func (r *report) errorf(field, format string, args ...any) { r.add(r.Errorf(field, format, args...)) }
 func (r *report) warnf(field, format string, args ...any)  { r.add(r.Warnf(field, format, args...)) }
 
+// faultf reports an error, or a warning if what the file says may work.
+func (r *report) faultf(mayWork bool, field, format string, args ...any) {
+	problem := r.Errorf(field, format, args...)
+	problem.Warning = mayWork
+	r.add(problem)
+}
+
 func (r *report) add(p Problem) {
 	for at := p.Field; !r.failed[at]; at = parent(at) {
 		if at == "" {

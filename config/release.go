@@ -37,9 +37,7 @@ var imageOf = map[string]string{
 
 // refusedBy reports what upstream's build of a component would exit on. The user's own build may not.
 func (r *report) refusedBy(component, field, format string, args ...any) {
-	problem := r.Errorf(field, format, args...)
-	problem.Warning = r.isOwnBuild(component)
-	r.add(problem)
+	r.faultf(r.isOwnBuild(component), field, format, args...)
 }
 
 func (r *report) isOwnBuild(component string) bool {

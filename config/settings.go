@@ -25,6 +25,14 @@ func (s Settings) at(keys ...string) Settings {
 	return s
 }
 
+// given returns which of two keys that clash is to be blamed: the first, if it is set.
+func (s Settings) given(first, second string) string {
+	if s[first] != nil {
+		return first
+	}
+	return second
+}
+
 func (s Settings) text(key string) string {
 	if s[key] == nil {
 		return ""

@@ -49,8 +49,7 @@ func (r *report) validateEtcdURLs(field string, urls []URL) {
 func (r *report) validateEtcdSettings(settings Settings) {
 	const at = "etcd.config."
 	if heartbeat, election := settings.integer("heartbeat-interval", 100), settings.integer("election-timeout", 1000); election < 5*heartbeat || election > 50000 {
-		field := map[bool]string{true: "election-timeout", false: "heartbeat-interval"}[settings["election-timeout"] != nil]
-		r.errorf(at+field, "etcd would not start; keep election-timeout (1000 by default) between 5 times heartbeat-interval (100) and 50000")
+		r.errorf(at+settings.given("election-timeout", "heartbeat-interval"), "etcd would not start; keep election-timeout (1000 by default) between 5 times heartbeat-interval (100) and 50000")
 	}
 	r.validateChoices(under("etcd.config"), settings, map[string][]string{"auto-compaction-mode": {"periodic", "revision"}})
 	if settings.text("auto-compaction-mode") == "revision" && !r.IsSet(at+"auto-compaction-retention") {

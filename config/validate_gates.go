@@ -74,9 +74,8 @@ func (r *report) validateGate(name string, g gate) {
 	case !gateName.MatchString(name):
 		r.errorf(g.field, "not the name of a feature gate; write one such as UserNamespacesSupport")
 	case !known:
-		problem := r.Errorf(g.field, "Kubernetes 1.%d has no feature gate %s, and its components would not start; %s", r.minor(), name, r.lacks("gate/"+name))
-		problem.Warning = r.isNewerPatch() && upstream.Of(NewestMinor).Has("gate/"+name) // A fix may have been carried back with its gate.
-		r.add(problem)
+		mayHaveIt := r.isNewerPatch() && upstream.Of(NewestMinor).Has("gate/"+name) // A fix may have been carried back with its gate.
+		r.faultf(mayHaveIt, g.field, "Kubernetes 1.%d has no feature gate %s, and its components would not start; %s", r.minor(), name, r.lacks("gate/"+name))
 	case value == "locked "+strconv.FormatBool(!g.on):
 		r.errorf(g.field, "Kubernetes 1.%d has locked %s to %t, and its components would not start; remove it", r.minor(), name, !g.on)
 	}

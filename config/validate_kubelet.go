@@ -52,7 +52,7 @@ func (r *report) validateKubeletRules(k kubelet) {
 		key, message    string
 	}{
 		{k.integer("imageGCLowThresholdPercent", 80) >= k.integer("imageGCHighThresholdPercent", 85), false,
-			map[bool]string{true: "imageGCLowThresholdPercent", false: "imageGCHighThresholdPercent"}[k.Settings["imageGCLowThresholdPercent"] != nil],
+			k.given("imageGCLowThresholdPercent", "imageGCHighThresholdPercent"),
 			"put imageGCLowThresholdPercent (80 by default) below imageGCHighThresholdPercent (85)"},
 		{duration("shutdownGracePeriodCriticalPods") > duration("shutdownGracePeriod"), false, "shutdownGracePeriodCriticalPods", "give shutdownGracePeriod at least as much"},
 		{k.integer("maxParallelImagePulls", 1) > 1 && k.Settings["serializeImagePulls"] == true, false, "maxParallelImagePulls", "remove serializeImagePulls"},
@@ -63,9 +63,7 @@ func (r *report) validateKubeletRules(k kubelet) {
 		{k.text("memoryManagerPolicy") == "Static" && k.Settings["reservedMemory"] == nil, hasFragments, "memoryManagerPolicy", "set reservedMemory"},
 	} {
 		if rule.broken {
-			problem := r.Errorf(k.fieldOf(rule.key), "the kubelet would not start; %s", rule.message)
-			problem.Warning = rule.mayWork
-			r.add(problem)
+			r.faultf(rule.mayWork, k.fieldOf(rule.key), "the kubelet would not start; %s", rule.message)
 		}
 	}
 	if k.Settings["enforceNodeAllocatable"] != nil && !enforces("pods") && !enforces("none") {
@@ -117,7 +115,10 @@ func (r *report) validateKubeletAgrees(k kubelet) {
 	if field := k.fieldOf("clusterDomain"); r.IsSet(field) && k.flags["clusterDomain"] == "" && strings.TrimSuffix(k.text("clusterDomain"), ".") != string(r.Network.ClusterDomain) {
 		r.warnf(field, "cluster DNS and the API's certificate have %s; remove it, and set network.clusterDomain", r.Network.ClusterDomain)
 	}
-	runtimeDriver := map[bool]string{true: "cgroupfs", false: "systemd"}[r.runcOptions()["SystemdCgroup"] == false]
+	runtimeDriver := "systemd"
+	if r.runcOptions()["SystemdCgroup"] == false {
+		runtimeDriver = "cgroupfs"
+	}
 	if field, driver := k.fieldOf("cgroupDriver"), k.text("cgroupDriver"); cmp.Or(driver, "systemd") != runtimeDriver {
 		if driver == "" {
 			field = runcOptionsField + ".SystemdCgroup"

@@ -144,11 +144,10 @@ func (r *report) validatePodCapacity(podRange netip.Prefix) {
 	if nodes <= blocks {
 		return
 	}
-	problem := r.Errorf("network.podCIDR", "%d nodes need more than the %d blocks of /%d in %s; use a larger range",
-		nodes, blocks, blockBits, r.describe(namedRange{"network.podCIDR", podRange}))
 	// Calico lets nodes borrow addresses, and another plugin may not use the blocks at all.
-	problem.Warning = blocks > 0 && (r.Network.Plugin == PluginCalico || r.Network.Plugin == PluginNone)
-	r.add(problem)
+	mayWork := blocks > 0 && (r.Network.Plugin == PluginCalico || r.Network.Plugin == PluginNone)
+	r.faultf(mayWork, "network.podCIDR", "%d nodes need more than the %d blocks of /%d in %s; use a larger range",
+		nodes, blocks, blockBits, r.describe(namedRange{"network.podCIDR", podRange}))
 }
 
 // blockBits is [NodeBlockBits], unless the controller manager is told otherwise.

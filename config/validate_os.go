@@ -25,9 +25,8 @@ func (r *report) validateOS(os OS, field string) {
 	case os.Version == "current" && r.Boot.LocalAssets:
 		r.errorf(field+".version", "boot.localAssets needs an exact release; write one such as %s", stableRelease[Flatcar])
 	case os.Version != "current" && os.Version.Before(oldestRelease[os.Name]):
-		problem := r.Errorf(field+".version", "%s is older than %s, the first that reads Ignition spec 3.4.0; choose a release such as %s", os.Version, oldestRelease[os.Name], stableRelease[os.Name])
-		problem.Warning = r.Boot.URL == "" // Only a network boot uses it.
-		r.add(problem)
+		unused := r.Boot.URL == "" // Only a network boot uses it.
+		r.faultf(unused, field+".version", "%s is older than %s, the first that reads Ignition spec 3.4.0; choose a release such as %s", os.Version, oldestRelease[os.Name], stableRelease[os.Name])
 	case os.Name == Flatcar:
 		r.checkContainerd(os.Version, field+".version")
 	default:

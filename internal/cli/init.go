@@ -15,12 +15,12 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/secrets"
 	"github.com/firelay-project/firelay/internal/serve"
 )
@@ -76,10 +76,7 @@ func writeStarter(file string) error {
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o644)); err != nil {
 		return err
 	}
-	name, err := yaml.Marshal(map[string]string{"name": nameOf(dir)})
-	if err != nil {
-		return err
-	}
+	name := encode.YAML(encode.Object{"name": nameOf(dir)})
 	return os.WriteFile(file, bytes.Replace(starter, []byte("name: demo\n"), name, 1), 0o644)
 }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 )
 
 type terminal struct{ in, out, err *os.File }
@@ -108,10 +109,7 @@ func count(n int, noun string) string {
 // some lists the first few names.
 func some[T ~string](list []T) string {
 	const most = 6
-	names := make([]string, len(list))
-	for i, name := range list {
-		names[i] = string(name)
-	}
+	names := encode.Words(list)
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 	}

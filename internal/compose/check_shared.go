@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/asset"
 	"github.com/firelay-project/firelay/internal/plan"
@@ -37,16 +39,23 @@ func (s *shape) identities() (list []identity) {
 		if f == nil || !f.isUsers() {
 			continue
 		}
-		isLink := plan.Under(file.Path, "/etc/systemd/network", "/etc/NetworkManager/system-connections")
-		if isLink || file.Path == "/etc/machine-id" {
-			contents, _ := rootfs.Contents(file.Contents)
-			isLink = isLink && staticAddress.Match(contents) || !isLink && len(bytes.TrimSpace(contents)) == 32
-		}
-		if isLink || generated[file.Path] != "" || file.Path == "/etc/hostname" {
+		if generated[file.Path] != "" || namesAMachine(file) {
 			list = append(list, identity{f, file.Path, generated[file.Path]})
 		}
 	}
 	return list
+}
+
+func namesAMachine(file types.File) bool {
+	switch {
+	case plan.Under(file.Path, "/etc/systemd/network", "/etc/NetworkManager/system-connections"):
+		contents, _ := rootfs.Contents(file.Contents)
+		return staticAddress.Match(contents)
+	case file.Path == "/etc/machine-id":
+		contents, _ := rootfs.Contents(file.Contents)
+		return len(bytes.TrimSpace(contents)) == 32
+	}
+	return file.Path == "/etc/hostname"
 }
 
 // checkShared finds the fragments that give several machines what each must have of its own.

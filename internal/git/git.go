@@ -49,7 +49,15 @@ func (d Dir) Conflicts(ctx context.Context, names ...string) (map[string]*Confli
 			return nil, err
 		}
 		c := cmp.Or(conflicts[fields[3]], &Conflict{})
-		*map[string]*[]byte{"1": &c.Base, "2": &c.Ours, "3": &c.Theirs}[fields[2]], conflicts[fields[3]] = data, c
+		switch fields[2] {
+		case "1":
+			c.Base = data
+		case "2":
+			c.Ours = data
+		case "3":
+			c.Theirs = data
+		}
+		conflicts[fields[3]] = c
 	}
 	return conflicts, ctx.Err()
 }

@@ -128,6 +128,10 @@ func (m *merger) oursWins(ours, theirs Record) (wins bool) {
 	default:
 		wins = cmp.Or(m.recorded[ours.Fingerprint]-m.recorded[theirs.Fingerprint], ours.Expires.Compare(theirs.Expires), cmp.Compare(ours.Fingerprint, theirs.Fingerprint)) > 0
 	}
-	m.outdone = append(m.outdone, map[bool]Record{true: theirs, false: ours}[wins])
+	loser := ours
+	if wins {
+		loser = theirs
+	}
+	m.outdone = append(m.outdone, loser)
 	return wins
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/secrets"
 )
@@ -53,10 +54,7 @@ func (j *Job) Forget(ctx context.Context, names []config.Name, missing bool) (en
 }
 
 func (j *Job) unknownHolder(name config.Name) error {
-	var kept []string
-	for _, absent := range j.State.Bundle.Absent(j.Plan) {
-		kept = append(kept, string(absent))
-	}
+	kept := encode.Words(j.State.Bundle.Absent(j.Plan))
 	if len(kept) == 0 {
 		return fmt.Errorf("the store has no keys of %s, nor of anything else that has left %s", name, j.File)
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -59,7 +59,7 @@ func dnsmasq(p *plan.Plan) (text []byte, problems config.Problems) {
 		servers = p.Network.Link.DNS
 	}
 	if servers = slices.DeleteFunc(slices.Clone(servers), netip.Addr.Is6); len(servers) > 0 {
-		line("dhcp-option=option:dns-server,%s", strings.ReplaceAll(strings.Trim(fmt.Sprint(servers), "[]"), " ", ","))
+		line("dhcp-option=option:dns-server,%s", encode.Join(servers, ","))
 	}
 	for _, f := range firmware {
 		line("dhcp-match=set:arch%d,option:client-arch,%[1]d\ndhcp-boot=tag:!ipxe,tag:arch%[1]d,%s", f.arch, f.file)

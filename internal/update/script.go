@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/fragments"
+	"github.com/firelay-project/firelay/internal/encode"
 )
 
 //go:embed node
@@ -49,10 +50,8 @@ func (v verb) script() string {
 
 // asFunction brings along a script that a node may lack. It runs in a shell of its own, with its own options.
 func asFunction(name string) string {
-	return name + "() { bash -c " + quote(embedded(fragments.FS, "files/firelay-"+name+".sh")) + " firelay-" + name + ` "$@"; }` + "\n"
+	return name + "() { bash -c " + encode.ShellWord(embedded(fragments.FS, "files/firelay-"+name+".sh")) + " firelay-" + name + ` "$@"; }` + "\n"
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func joinParts(names ...string) string {
 	var text strings.Builder

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -74,7 +75,7 @@ func (u *Updater) run(parent context.Context, m *plan.Machine, v verb, input []b
 	if connect == nil {
 		connect = u.ssh
 	}
-	cmd := connect(m, fmt.Sprintf(`sudo -n bash -c %s firelay-update %.0f %s "$SSH_CLIENT"`, quote(v.script()), math.Ceil(u.Patience.Seconds()), v))
+	cmd := connect(m, fmt.Sprintf(`sudo -n bash -c %s firelay-update %.0f %s "$SSH_CLIENT"`, encode.ShellWord(v.script()), math.Ceil(u.Patience.Seconds()), v))
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, &stderr
 	cmd.WaitDelay = time.Second // A jump host's ssh may keep the pipes open.

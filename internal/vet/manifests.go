@@ -25,10 +25,13 @@ type cluster struct {
 
 // checkManifests mostly warns: a controller or a person may make what is missing, and bootstrap.service waits for that.
 func checkManifests(assets *asset.Set) (problems config.Problems) {
-	var ours []plan.Object
 	users := assets.UserObjects()
+	if len(users) == 0 {
+		return nil
+	}
+	var ours []plan.Object
 	for name, file := range assets.Manifests() {
-		if len(users) == 0 || strings.HasPrefix(name, "user/") {
+		if strings.HasPrefix(name, "user/") {
 			continue
 		}
 		docs, _ := yamltext.ParseAll(file.Data) // We have just written it.
