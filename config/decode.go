@@ -172,7 +172,8 @@ func (d decoder) entries(n *yaml.Node, field string) (list []entry) {
 		}
 	}
 	for _, source := range merged {
-		if source = yamltext.Resolve(source); source.Kind != yaml.MappingNode {
+		source = yamltext.Resolve(source)
+		if source.Kind != yaml.MappingNode {
 			d.fail(source, field, "\"<<\" merges keys; point it at an anchor that has keys")
 			continue
 		}

@@ -75,7 +75,8 @@ func (c *Cluster) Reveal(credential Credential) (string, error) {
 	value := credential.Value
 	switch {
 	case credential.Env != "":
-		if value = os.Getenv(credential.Env); value == "" {
+		value = os.Getenv(credential.Env)
+		if value == "" {
 			return "", fmt.Errorf("the environment variable %s is not set; export it", credential.Env)
 		}
 	case credential.File != "":
@@ -83,7 +84,8 @@ func (c *Cluster) Reveal(credential Credential) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if value = strings.TrimRight(string(textfile.Decode(data)), "\n"); value == "" {
+		value = strings.TrimRight(string(textfile.Decode(data)), "\n")
+		if value == "" {
 			return "", fmt.Errorf("%s is empty; put the value in it", credential.File)
 		}
 	}

@@ -96,7 +96,8 @@ func (h *Host) UnmarshalText(text []byte) error {
 	if name.UnmarshalText([]byte(rest)) != nil || strings.Trim(rest, "0123456789.") == "" {
 		return fmt.Errorf("%q is neither a DNS name nor an IP address; write one such as k8s.example.com", text)
 	}
-	if *h = Host(name); wildcard {
+	*h = Host(name)
+	if wildcard {
 		*h = "*." + *h
 	}
 	return nil

@@ -71,7 +71,8 @@ func (r *report) validateEtcdSettings(settings Settings) {
 		if _, err := strconv.ParseBool(strings.TrimSpace(value)); err != nil {
 			r.errorf(at+"feature-gates", "%q is not a gate with a value; write one such as CompactHashCheck=true", item)
 		}
-		if checksAtStart = checksAtStart || name == "InitialCorruptCheck"; !r.release().Has("etcd-gate/"+name) && !strings.HasPrefix(name, "All") {
+		checksAtStart = checksAtStart || name == "InitialCorruptCheck"
+		if !r.release().Has("etcd-gate/"+name) && !strings.HasPrefix(name, "All") {
 			r.errorf(at+"feature-gates", "etcd has no feature gate %s, and would not start; %s", name, r.lacks("etcd-gate/"+name))
 		}
 	}

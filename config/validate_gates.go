@@ -107,7 +107,8 @@ func (r *report) validateGateNeeds(gates map[string]gate) {
 
 func commaList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

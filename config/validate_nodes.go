@@ -135,7 +135,8 @@ func (r *report) validateMachine(m Machine, field string) {
 	for i, taint := range m.Taints {
 		at := index(field+".taints", i)
 		r.validateLabel(at, taint.Key, taint.Value)
-		if taint.Value = ""; seen[taint] {
+		taint.Value = ""
+		if seen[taint] {
 			r.errorf(at, "repeats the key and effect of another taint; keep one")
 		}
 		seen[taint] = true

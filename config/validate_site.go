@@ -21,7 +21,8 @@ func (r *report) validateSite() {
 		r.refuse("without proxy.http or proxy.https", "proxy.noProxy")
 	}
 	for i, entry := range r.Proxy.NoProxy {
-		if r.Proxy.NoProxy[i] = strings.TrimSpace(entry); !noProxyEntry.MatchString(r.Proxy.NoProxy[i]) {
+		r.Proxy.NoProxy[i] = strings.TrimSpace(entry)
+		if !noProxyEntry.MatchString(r.Proxy.NoProxy[i]) {
 			r.errorf(index("proxy.noProxy", i), "%q is not one host, domain or range; list each on its own", entry)
 		}
 	}

@@ -40,7 +40,8 @@ func (p *Pinner) Pin(ctx context.Context, pinned map[config.URL]string) (map[con
 	var failures []error
 	for _, d := range p.Plan.AllDownloads() {
 		sum, err := p.pin(ctx, d, pinned[d.URL])
-		if failures = append(failures, err); err == nil {
+		failures = append(failures, err)
+		if err == nil {
 			checksums[d.URL] = sum
 		}
 	}

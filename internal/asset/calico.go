@@ -186,7 +186,8 @@ func (s *Set) calicoControllers() (docs documents) {
 	} else if s.CalicoIsUnit() {
 		docs = fill("calico-controllers-config", nil)
 	}
-	if e["ENABLED_CONTROLLERS"] = "node,loadbalancer"; s.CalicoUsesEtcd() {
+	e["ENABLED_CONTROLLERS"] = "node,loadbalancer"
+	if s.CalicoUsesEtcd() {
 		e["ENABLED_CONTROLLERS"] = "policy,namespace,serviceaccount,workloadendpoint,node,loadbalancer"
 	}
 	return append(docs, fill("calico-kube-controllers", object{"image": s.images["calico-kube-controllers"], "env": e.Container(), "etcd": s.CalicoUsesEtcd()})...)

@@ -105,7 +105,8 @@ func networkManagerAddresses(f *encode.INI, m *plan.Machine, v6 bool) {
 	method := "auto"
 	if address, ok := m.StaticAddresses().Family(v6); ok {
 		gateway, hasGateway := m.Link.Gateway.Family(v6)
-		if method = "manual"; hasGateway {
+		method = "manual"
+		if hasGateway {
 			f.Set("address1", address.String()+","+gateway.String())
 		} else {
 			f.Set("address1", address.String())

@@ -128,7 +128,8 @@ func HoldBack(items []Item, before, after *rootfs.FS, missing []Provision) {
 }
 
 func (h *holder) hold(item Item) {
-	if h.held = append(h.held, item); item.Action != Add {
+	h.held = append(h.held, item)
+	if item.Action != Add {
 		return
 	}
 	h.needs = append(h.needs, needOf(PathKind, item.Path))

@@ -58,7 +58,8 @@ func (a *app) certsCommand() *cobra.Command {
 			if within.Duration == 0 || !a.endsWithin(within, e) {
 				continue
 			}
-			if ending = append(ending, pki.ID(e.Holder, e.Name)); e.Kind == pki.KindCA {
+			ending = append(ending, pki.ID(e.Holder, e.Name))
+			if e.Kind == pki.KindCA {
 				advice = "renewal cannot pass the end of a CA or its chain, so have that signed again first"
 			}
 		}

@@ -28,7 +28,8 @@ func (k *checker) maskedUnits() {
 				maskedBy[unit.Name] = nil
 			}
 			if unit.Enabled != nil {
-				if enabledBy[unit.Name] = nil; *unit.Enabled && f.isUsers() {
+				enabledBy[unit.Name] = nil
+				if *unit.Enabled && f.isUsers() {
 					enabledBy[unit.Name] = f
 				}
 			}

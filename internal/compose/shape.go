@@ -158,7 +158,8 @@ func (c *Composer) bindShared(l *layer, m *plan.Machine) *shape {
 	for i, f := range files {
 		if name, ok := generatedName(f.Contents); ok {
 			data, isOwn := c.generate(m, name)
-			if files[i].Contents = c.smallest(data); isOwn {
+			files[i].Contents = c.smallest(data)
+			if isOwn {
 				s.holes = append(s.holes, hole{i, name})
 			}
 		} else if f.Contents.Compression != nil && *f.Contents.Compression == "" {

@@ -143,7 +143,8 @@ func (l *userLoader) checkLocalFiles() {
 				continue // Butane refuses it.
 			}
 			before := total
-			if total += sizeOf(filepath.Join(filepath.Dir(l.file), name.Value)); total > config.MaxEmbeddedBytes && before <= config.MaxEmbeddedBytes {
+			total += sizeOf(filepath.Join(filepath.Dir(l.file), name.Value))
+			if total > config.MaxEmbeddedBytes && before <= config.MaxEmbeddedBytes {
 				l.fail(name.Line, name.Column, key.Value, fmt.Sprintf("the fragment's local files pass the limit of %d MiB here; serve large ones over HTTPS and use source:", config.MaxEmbeddedBytes>>20))
 			}
 		}

@@ -30,7 +30,8 @@ func (b *Bundle) end(now time.Time, records ...Record) {
 	}
 	notes := map[Fingerprint]Record{}
 	for _, r := range slices.Concat(b.Ended, records) {
-		if r.Fate = cmp.Or(r.Fate, Ended); notes[r.Fingerprint].Fate != Ended && !r.expired(now) {
+		r.Fate = cmp.Or(r.Fate, Ended)
+		if notes[r.Fingerprint].Fate != Ended && !r.expired(now) {
 			notes[r.Fingerprint] = r
 		}
 	}

@@ -215,7 +215,8 @@ func (e *ensurer) ensureLeaves(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if outcomes[i] = (outcome{pair, entry, reason}); e.Progress != nil {
+		outcomes[i] = outcome{pair, entry, reason}
+		if e.Progress != nil {
 			e.Progress(len(specs))
 		}
 		return ctx.Err()

@@ -15,7 +15,8 @@ func Inventory(p *plan.Plan, records []Record) (entries []Entry) {
 		}
 	}
 	add := func(entry Entry) {
-		if entry.Expires = ends[ID(entry.Holder, entry.Name)]; !entry.Expires.IsZero() {
+		entry.Expires = ends[ID(entry.Holder, entry.Name)]
+		if !entry.Expires.IsZero() {
 			entries = append(entries, entry)
 		}
 	}

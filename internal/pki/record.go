@@ -67,7 +67,8 @@ func (r *Record) UnmarshalText(text []byte) (err error) {
 	if m == nil {
 		return errors.New("not the record of a key")
 	}
-	if *r = (Record{ID: m[1], Fingerprint: Fingerprint(m[2]), Fate: Fate(m[4])}); m[3] != "" {
+	*r = Record{ID: m[1], Fingerprint: Fingerprint(m[2]), Fate: Fate(m[4])}
+	if m[3] != "" {
 		r.Expires, err = time.Parse(time.RFC3339, m[3])
 	}
 	return err

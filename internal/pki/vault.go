@@ -43,7 +43,8 @@ func (v *vault) login() (*api.Client, error) {
 	if settings.Address != "" {    // The library would put VAULT_AGENT_ADDR before it.
 		options.AgentAddress = ""
 	}
-	if options.Address = cmp.Or(string(settings.Address), options.AgentAddress, os.Getenv(api.EnvVaultAddress)); options.Address == "" {
+	options.Address = cmp.Or(string(settings.Address), options.AgentAddress, os.Getenv(api.EnvVaultAddress))
+	if options.Address == "" {
 		return nil, errors.New("the address of Vault is not known; set pki.vault.address or VAULT_ADDR")
 	}
 	client, err := api.NewClient(options)

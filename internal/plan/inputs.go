@@ -42,7 +42,8 @@ func (p *Plan) readInputs(standIns bool) config.Problems {
 		p.ExternalEtcdCert, certErr = p.readCertificates(external.Cert)
 		note("etcd.external.ca", caErr)
 		note("etcd.external.cert", certErr)
-		if p.ExternalEtcdKey = []byte(standIn); !standIns {
+		p.ExternalEtcdKey = []byte(standIn)
+		if !standIns {
 			note("etcd.external.key", p.readExternalKey(external.Key))
 		}
 	}

@@ -106,7 +106,8 @@ func readInputs(file string, withoutSecrets bool) inputs {
 	}
 	p, inputProblems := plan.New(cluster, withoutSecrets)
 	library, fragmentProblems := compose.Load(p)
-	if problems = slices.Concat(problems, inputProblems, fragmentProblems); problems.Err() != nil && !withoutSecrets {
+	problems = slices.Concat(problems, inputProblems, fragmentProblems)
+	if problems.Err() != nil && !withoutSecrets {
 		problems = append(problems, pki.CheckFiles(p)...) // Only issuing needs them, and it will not be reached.
 	}
 	return inputs{p, library, problems}

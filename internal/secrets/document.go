@@ -43,7 +43,8 @@ var errConflict = errors.New("git could not merge two versions of this file; run
 
 // decode reads a store of either form, and returns its plain text too. Its errors quote nothing from it.
 func decode(data []byte) (doc document, text []byte, err error) {
-	if text = data; conflictLine(data) > 0 {
+	text = data
+	if conflictLine(data) > 0 {
 		return doc, nil, errConflict
 	}
 	if isEncrypted(data) {

@@ -85,7 +85,8 @@ func (m *Merger) mergeConflict(name string, c git.Conflict) (document, error) {
 		if base, _, err := decode(c.Base); err == nil {
 			before = base.Recipients
 		}
-		if doc.Recipients = mergeSets(before, ours, theirs); len(doc.Recipients) == 0 {
+		doc.Recipients = mergeSets(before, ours, theirs)
+		if len(doc.Recipients) == 0 {
 			return doc, fmt.Errorf("the two sides of %s have no recipient in common; give one side the other's secrets.recipients, and render there first", name)
 		}
 	}

@@ -67,7 +67,8 @@ func mergeMaps[K ~string](m *lockMerger, format string, base, ours, theirs map[K
 	maps.Copy(merged, ours)
 	maps.Copy(merged, theirs)
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
-		if merged[key] = mergeValues(m, fmt.Sprintf(format, key), base[key], ours[key], theirs[key]); merged[key] == "" {
+		merged[key] = mergeValues(m, fmt.Sprintf(format, key), base[key], ours[key], theirs[key])
+		if merged[key] == "" {
 			delete(merged, key)
 		}
 	}

@@ -43,7 +43,8 @@ func (e *StaleError) Error() string {
 
 func firstFew(ids []string) string {
 	const most = 6
-	if ids = slices.Compact(ids); len(ids) > most {
+	ids = slices.Compact(ids)
+	if len(ids) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
 	}
 	return strings.Join(ids, ", ")

@@ -96,7 +96,8 @@ func (s *State) load(name string, now time.Time) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path(name), err)
 	}
-	if s.format = max(s.format, doc.Version); s.read == "" {
+	s.format = max(s.format, doc.Version)
+	if s.read == "" {
 		s.Bundle, s.Recipients, s.read, s.text = doc.Bundle, doc.Recipients, name, text
 		return nil
 	}

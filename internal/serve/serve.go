@@ -88,7 +88,8 @@ func (s *server) step(name string, handle func(*exchange) error) http.HandlerFun
 		x := &exchange{ResponseWriter: w, request: r, from: from.Addr().Unmap().WithZone("")}
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute)) // Not every writer has one.
 		err := handle(x)
-		if x.details = append(x.details, "from", x.from); err == nil {
+		x.details = append(x.details, "from", x.from)
+		if err == nil {
 			s.Log.Info(name, x.details...)
 			return
 		}

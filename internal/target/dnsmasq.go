@@ -58,7 +58,8 @@ func dnsmasq(p *plan.Plan) (text []byte, problems config.Problems) {
 	if servers == nil {
 		servers = p.Network.Link.DNS
 	}
-	if servers = slices.DeleteFunc(slices.Clone(servers), netip.Addr.Is6); len(servers) > 0 {
+	servers = slices.DeleteFunc(slices.Clone(servers), netip.Addr.Is6)
+	if len(servers) > 0 {
 		line("dhcp-option=option:dns-server,%s", encode.Join(servers, ","))
 	}
 	for _, f := range firmware {
@@ -89,7 +90,8 @@ func hostsOf(subnet, part netip.Prefix) (first, last netip.Addr) {
 	}
 	end := part.Addr().As4()
 	binary.BigEndian.PutUint32(end[:], binary.BigEndian.Uint32(end[:])|(1<<(32-part.Bits())-1))
-	if first, last = part.Addr(), netip.AddrFrom4(end); first == subnet.Addr() {
+	first, last = part.Addr(), netip.AddrFrom4(end)
+	if first == subnet.Addr() {
 		first = first.Next()
 	}
 	if !subnet.Contains(last.Next()) {

@@ -49,7 +49,8 @@ func site(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle) (files Files, pro
 	}
 	if p.Boot.URL != "" {
 		var text []byte
-		if text, problems = dnsmasq(p); text != nil {
+		text, problems = dnsmasq(p)
+		if text != nil {
 			files["site/dnsmasq.conf"] = text
 		}
 	}

@@ -121,7 +121,8 @@ func (n *Node) addInventory(s *state) {
 	}
 	slices.Sort(paths)
 	inventory.Data = []byte(s.inventory[0] + "\n" + strings.Join(paths, "\n") + "\n")
-	if n.want.Entries[rootfs.Inventory] = inventory; !s.has(rootfs.Inventory, inventory) {
+	n.want.Entries[rootfs.Inventory] = inventory
+	if !s.has(rootfs.Inventory, inventory) {
 		n.Items = append(n.Items, pathItem(change.Modify, rootfs.Inventory))
 	}
 }

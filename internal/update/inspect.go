@@ -114,7 +114,8 @@ func (s *state) has(path string, want rootfs.Entry) bool {
 func (s *state) files(want *rootfs.FS) *rootfs.FS {
 	fs := &rootfs.FS{Entries: map[string]rootfs.Entry{}}
 	for path, is := range s.entries {
-		if fs.Entries[path] = want.Entries[path]; len(is) > 1 && is[0] == string(rootfs.Link) {
+		fs.Entries[path] = want.Entries[path]
+		if len(is) > 1 && is[0] == string(rootfs.Link) {
 			fs.Entries[path] = rootfs.Entry{Type: rootfs.Link, Data: []byte(is[1])}
 		}
 	}

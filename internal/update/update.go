@@ -95,7 +95,8 @@ func (u *Updater) survey(ctx context.Context, selected []*plan.Machine) ([]*Node
 		case err == nil && !isSelected:
 			n.runs, n.render = running(s.files(want), s.runs), s.render()
 		case err == nil:
-			if *n = *u.compare(n.Machine, want, s); !n.HasWork() {
+			*n = *u.compare(n.Machine, want, s)
+			if !n.HasWork() {
 				n.want = nil // A large cluster's files need not all stay in memory.
 			}
 		}

@@ -51,7 +51,8 @@ func HasLeadingZero(text string) bool {
 func OctalNumbers(n *yaml.Node) (found []Error) {
 	for i, child := range n.Content {
 		isMode := n.Kind == yaml.MappingNode && i%2 == 1 && strings.HasSuffix(strings.ToLower(n.Content[i-1].Value), "mode")
-		if found = append(found, OctalNumbers(child)...); child.Tag == "!!int" && HasLeadingZero(child.Value) && !isMode {
+		found = append(found, OctalNumbers(child)...)
+		if child.Tag == "!!int" && HasLeadingZero(child.Value) && !isMode {
 			found = append(found, Error{child.Line, child.Column, "YAML reads a number with a leading zero as octal; drop the zero, or put text in quotes"})
 		}
 	}

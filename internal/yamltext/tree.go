@@ -51,7 +51,8 @@ func pairs(n *yaml.Node) (list []*yaml.Node) {
 // Each value keeps the position at which it was written.
 func Flatten(n *yaml.Node) *yaml.Node {
 	flat := *Resolve(n)
-	if flat.Anchor, flat.Content = "", slices.Clone(flat.Content); flat.Kind == yaml.MappingNode {
+	flat.Anchor, flat.Content = "", slices.Clone(flat.Content)
+	if flat.Kind == yaml.MappingNode {
 		flat.Content = pairs(&flat)
 	}
 	for i, child := range flat.Content {
