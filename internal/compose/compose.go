@@ -1,8 +1,12 @@
 // Package compose merges fragments and generated files into one checked Ignition
 // config for each machine. It is the only package that imports Butane.
 //
-// Each fragment is translated once, and each distinct list of fragments is merged
-// once. A machine then only has its own files bound in, from memory.
+// A config is made in four steps, each done once for all machines that share it:
+//
+//	fragment  one Butane file, translated, with placeholders for generated files
+//	layer     a list of fragments, merged
+//	shape     a layer, filled with the files that a kind of machine shares
+//	Config    a shape, with the machine's own files bound in
 package compose
 
 import (
@@ -29,13 +33,16 @@ type Composer struct {
 	custody pki.Custody
 
 	root    *layer
+	shapes  map[shapeKey]*shape
 	encoded map[string]types.Resource
 }
 
 // New returns a composer.
 func New(p *plan.Plan, library Library, assets *asset.Set, custody pki.Custody) *Composer {
-	empty := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
-	return &Composer{p, library, assets, custody, newLayer(empty, map[string]*fragment{}, nil), map[string]types.Resource{}}
+	return &Composer{
+		plan: p, library: library, assets: assets, custody: custody,
+		root: emptyLayer(), shapes: map[shapeKey]*shape{}, encoded: map[string]types.Resource{},
+	}
 }
 
 // Config is a machine's finished Ignition config.
@@ -79,7 +86,7 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 	for i, m := range machines {
 		configs[i] = &Config{Machine: m, shape: c.nodeShape(m)}
 		if c.plan.BootsFromNetwork(m) && m.InstallDisk != "" {
-			configs[i].installerShape = c.shapeOf(m, c.fragmentsOf(m, InstallerBuiltins, nil))
+			configs[i].installerShape, _ = c.shapeOf(m, c.fragmentsOf(m, InstallerBuiltins, nil))
 		}
 	}
 	servers := c.serverCertificates()
@@ -104,8 +111,8 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 
 func (c *Composer) nodeShape(m *plan.Machine) *shape {
 	users := slices.Concat(c.plan.Fragments, c.plan.Roles.Of(m.Role).Fragments, m.Fragments)
-	s := c.shapeOf(m, c.fragmentsOf(m, Builtins, users))
-	if s.first == m {
+	s, isNew := c.shapeOf(m, c.fragmentsOf(m, Builtins, users))
+	if isNew {
 		s.addInventory()
 	}
 	return s

@@ -17,9 +17,6 @@ import (
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
-// placeholder stands in a built-in fragment for a generated file, whose name follows it.
-const placeholder = "https://generated.invalid/"
-
 // fragment is a Butane file, translated.
 type fragment struct {
 	name   string
