@@ -86,7 +86,7 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 	for i, m := range machines {
 		configs[i] = &Config{Machine: m, shape: c.nodeShape(m)}
 		if c.plan.BootsFromNetwork(m) && m.InstallDisk != "" {
-			configs[i].installerShape, _ = c.shapeOf(m, c.fragmentsOf(m, InstallerBuiltins, nil))
+			configs[i].installerShape = c.shapeOf(m, c.fragmentsOf(m, InstallerBuiltins, nil))
 		}
 	}
 	servers := c.serverCertificates()
@@ -111,8 +111,8 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 
 func (c *Composer) nodeShape(m *plan.Machine) *shape {
 	users := slices.Concat(c.plan.Fragments, c.plan.Roles.Of(m.Role).Fragments, m.Fragments)
-	s, isNew := c.shapeOf(m, c.fragmentsOf(m, Builtins, users))
-	if isNew {
+	s := c.shapeOf(m, c.fragmentsOf(m, Builtins, users))
+	if s.first == m {
 		s.addInventory()
 	}
 	return s

@@ -33,19 +33,19 @@ type hole struct {
 	name  string
 }
 
-// shapeOf returns a machine's shape, and whether it is the first to have it. It is not safe for concurrent use.
-func (c *Composer) shapeOf(m *plan.Machine, list []*fragment) (s *shape, isNew bool) {
+// shapeOf fills a layer once for each kind of machine. It is not safe for concurrent use.
+func (c *Composer) shapeOf(m *plan.Machine, list []*fragment) *shape {
 	key := shapeKey{c.layerOf(m, list), m.Kind()}
 	if known := c.shapes[key]; known != nil {
-		return known, false
+		return known
 	}
-	s = &shape{layer: key.layer, config: key.layer.merged, first: m}
+	s := &shape{layer: key.layer, config: key.layer.merged, first: m}
 	s.config.Storage.Files, s.holes = c.fillFiles(m, s.merged.Storage.Files)
 	s.config.Ignition.Security.TLS.CertificateAuthorities = c.fillAuthorities(m, s.merged.Ignition.Security.TLS.CertificateAuthorities)
 	s.config.Passwd.Users = c.fillUsers(m, s.merged.Passwd.Users)
 	s.sharedKeys = sync.OnceValue(s.findSharedKeys)
 	c.shapes[key] = s
-	return s, true
+	return s
 }
 
 func (c *Composer) fillFiles(m *plan.Machine, files []types.File) (filled []types.File, holes []hole) {
