@@ -167,7 +167,11 @@ func (s *Set) calicoRBAC() documents {
 
 func (s *Set) calicoDaemonSet() documents {
 	var live, ready []string
-	if bird := map[bool]string{true: "-bird", false: "-bird6"}[s.Network.IPv4()]; s.CalicoRunsBGP() {
+	if s.CalicoRunsBGP() {
+		bird := "-bird6"
+		if s.Network.IPv4() {
+			bird = "-bird"
+		}
 		live, ready = []string{bird + "-live"}, []string{bird + "-ready"}
 	}
 	return fill("calico-node", object{

@@ -72,7 +72,10 @@ func userDataFiles(p *plan.Plan, key []byte, c *compose.Config) (Files, config.P
 	}
 	files[name+extension] = data
 	if m.Platform == config.VMware {
-		variable := map[bool]string{false: "guestinfo.ignition.config.data", true: "guestinfo.userdata"}[m.OS.Name == config.CloudInit]
+		variable := "guestinfo.ignition.config.data"
+		if m.OS.Name == config.CloudInit {
+			variable = "guestinfo.userdata"
+		}
 		files[name+".vmx"] = fmt.Appendf(nil, "%s = %q\n%[1]s.encoding = \"base64\"\n", variable, base64.StdEncoding.EncodeToString(data))
 	}
 	return files, problems
