@@ -1,7 +1,7 @@
 // Package fragments holds what firelay puts on nodes, as constant files.
 //
 // The .bu files are plain Butane. Each local: name in them is a file in files/,
-// or one that internal/asset generates. The YAML files in manifests/ take their
+// or one that internal/feature generates. The YAML files in manifests/ take their
 // values where a !value, !splice or !when tag stands.
 package fragments
 

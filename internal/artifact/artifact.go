@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -34,12 +35,11 @@ type Artifact struct {
 }
 
 // List returns every artifact of a cluster, with the checksums that are pinned.
-func List(p *plan.Plan, checksums map[config.URL]string) (list []Artifact) {
-	images := p.NeededImages()
-	for _, name := range slices.Sorted(maps.Keys(images)) {
-		list = append(list, Artifact{Kind: Image, Name: name, Source: string(images[name])})
+func List(p *plan.Plan, features *feature.List, checksums map[config.URL]string) (list []Artifact) {
+	for _, image := range features.Images() {
+		list = append(list, Artifact{Kind: Image, Name: image.Name, Source: string(image.Reference)})
 	}
-	for _, d := range p.AllDownloads() {
+	for _, d := range features.AllDownloads() {
 		list = append(list, Artifact{Download, d.Name, string(d.URL), plan.MirrorPath(d.URL), checksums[d.URL]})
 	}
 	return append(list, osFiles(p)...)

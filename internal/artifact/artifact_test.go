@@ -35,7 +35,8 @@ func pin(t *testing.T, c *tc.Cluster, from publishers) error {
 	job := c.Job()
 	tc.Check(t, job.Load(t.Context()))
 	return job.Pin(t.Context(), &artifact.Pinner{
-		Plan: job.Plan, Client: &http.Client{Transport: from}, MirrorDir: c.Path("mirror"), AssetsDir: c.Path("assets"), Report: func(string, config.URL) {},
+		Plan: job.Plan, Downloads: job.Features.AllDownloads(),
+		Client: &http.Client{Transport: from}, MirrorDir: c.Path("mirror"), AssetsDir: c.Path("assets"), Report: func(string, config.URL) {},
 	})
 }
 

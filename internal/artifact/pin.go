@@ -15,14 +15,16 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 // Pinner records checksums, and fills folders with copies.
 type Pinner struct {
-	Plan   *plan.Plan
-	Client *http.Client
+	Plan      *plan.Plan
+	Downloads []feature.Download
+	Client    *http.Client
 	// MirrorDir and AssetsDir, if set, are filled with the downloads and the OS files.
 	MirrorDir, AssetsDir string
 	// Report is told of each file that is pinned or saved.
@@ -38,7 +40,7 @@ func (p *Pinner) Pin(ctx context.Context, pinned map[config.URL]string) (map[con
 	checksums := map[config.URL]string{}
 	maps.Copy(checksums, pinned)
 	var failures []error
-	for _, d := range p.Plan.AllDownloads() {
+	for _, d := range p.Downloads {
 		sum, err := p.pin(ctx, d, pinned[d.URL])
 		failures = append(failures, err)
 		if err == nil {
@@ -53,7 +55,7 @@ func (p *Pinner) Pin(ctx context.Context, pinned map[config.URL]string) (map[con
 	return checksums, errors.Join(failures...)
 }
 
-func (p *Pinner) pin(ctx context.Context, d plan.Download, pinned string) (string, error) {
+func (p *Pinner) pin(ctx context.Context, d feature.Download, pinned string) (string, error) {
 	source := d.ChecksumURL
 	if p.MirrorDir == "" {
 		source = p.Plan.Source(source)

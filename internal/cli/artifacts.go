@@ -29,7 +29,7 @@ func (a *app) artifactsCommand() *cobra.Command {
 		if err := errors.Join(a.job.Load(cmd.Context()), err); err != nil {
 			return err
 		}
-		list := artifact.List(a.job.Plan, lock.Checksums)
+		list := artifact.List(a.job.Plan, a.job.Features, lock.Checksums)
 		if *asJSON {
 			return printJSON(a.terminal, list)
 		}
@@ -56,14 +56,14 @@ func (a *app) pinCommand() *cobra.Command {
 			if err := a.job.Load(cmd.Context()); err != nil {
 				return err
 			}
-			pinner.Plan, pinner.Client = a.job.Plan, httpClient(a.job.Plan.TrustedPEM)
+			pinner.Plan, pinner.Downloads, pinner.Client = a.job.Plan, a.job.Features.AllDownloads(), httpClient(a.job.Plan.TrustedPEM)
 			return a.job.Pin(cmd.Context(), &pinner)
 		},
 	}
 	cmd.Flags().StringVar(&pinner.MirrorDir, "dir", "", "also save the downloads here, in the layout that mirrors.files expects")
 	cmd.Flags().StringVar(&pinner.AssetsDir, "assets", "", "also save the OS images here, in the layout that boot.localAssets expects")
 	cmd.PostRun = func(*cobra.Command, []string) {
-		a.printf("Pinned %s in %s.\nNext: `firelay render`.", count(len(a.job.Plan.AllDownloads()), "download"), secrets.LockFile)
+		a.printf("Pinned %s in %s.\nNext: `firelay render`.", count(len(pinner.Downloads), "download"), secrets.LockFile)
 	}
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -75,8 +76,8 @@ func (k *checker) presentPaths() map[string]bool {
 			paths = append(paths, rootfs.Mentions(entry.Data, true)...)
 		}
 	}
-	if _, fetches := k.fs.Entries["/etc/firelay/downloads"]; fetches {
-		for _, d := range k.plan.Downloads(k.m) {
+	if _, fetches := k.fs.Entries[feature.DownloadList]; fetches {
+		for _, d := range k.features.Downloads(k.m) {
 			for _, program := range append([]string{d.Name}, d.Members...) {
 				paths = append(paths, path.Join(d.Folder, program))
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -23,11 +23,11 @@ type identity struct {
 
 var staticAddress = regexp.MustCompile(`(?m)^\s*(Address|address1|addresses)\s*=\s*[0-9a-fA-F]`)
 
-func (s *shape) identities() (list []identity) {
+func (s *shape) identities(assets *feature.Assets) (list []identity) {
 	generated, last := map[string]string{}, map[string]*fragment{}
 	for _, f := range s.list {
 		for _, file := range f.config.Storage.Files {
-			if name, ok := generatedName(file.Contents); ok && asset.IsOwn(name) && !f.isUsers() {
+			if name, ok := generatedName(file.Contents); ok && assets.IsOwn(name) && !f.isUsers() {
 				generated[file.Path] = name
 			} else if file.Contents.Source != nil {
 				last[file.Path] = f
@@ -64,7 +64,7 @@ func (c *Composer) checkShared(configs []*Config) (problems config.Problems) {
 	for _, result := range configs {
 		m, s := result.Machine, result.shape
 		if _, known := ofShape[s]; !known {
-			ofShape[s] = s.identities()
+			ofShape[s] = s.identities(c.assets)
 		}
 		for _, id := range ofShape[s] {
 			other, who := first[id], ""
@@ -93,7 +93,7 @@ func (c *Composer) checkShared(configs []*Config) (problems config.Problems) {
 
 // hostKey warns of a key that is not the one in known_hosts.
 func (k *checker) hostKey() {
-	for _, id := range k.shape.identities() {
+	for _, id := range k.shape.identities(k.assets) {
 		if id.replaces == "ssh/host.key" {
 			k.warn(id.path, "ssh and `firelay update` expect the key from the store, and would refuse this one; put ssh-host-key under disable")
 		}

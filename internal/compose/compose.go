@@ -17,7 +17,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/parallel"
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/plan"
@@ -27,10 +27,11 @@ import (
 
 // Composer makes the configs of one cluster.
 type Composer struct {
-	plan    *plan.Plan
-	library Library
-	assets  *asset.Set
-	custody pki.Custody
+	plan     *plan.Plan
+	library  Library
+	features *feature.List
+	assets   *feature.Assets
+	custody  pki.Custody
 
 	root    *layer
 	shapes  map[shapeKey]*shape
@@ -38,9 +39,9 @@ type Composer struct {
 }
 
 // New returns a composer.
-func New(p *plan.Plan, library Library, assets *asset.Set, custody pki.Custody) *Composer {
+func New(p *plan.Plan, features *feature.List, library Library, assets *feature.Assets, custody pki.Custody) *Composer {
 	return &Composer{
-		plan: p, library: library, assets: assets, custody: custody,
+		plan: p, features: features, library: library, assets: assets, custody: custody,
 		root: emptyLayer(), shapes: map[shapeKey]*shape{}, encoded: map[string]types.Resource{},
 	}
 }
@@ -86,7 +87,7 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 	for i, m := range machines {
 		configs[i] = &Config{Machine: m, shape: c.nodeShape(m)}
 		if c.plan.BootsFromNetwork(m) && m.InstallDisk != "" {
-			configs[i].installerShape = c.shapeOf(m, c.fragmentsOf(m, InstallerBuiltins, nil))
+			configs[i].installerShape = c.shapeOf(m, c.fragmentsOf(m, feature.Installer, nil))
 		}
 	}
 	servers := c.serverCertificates()
@@ -111,7 +112,7 @@ func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progre
 
 func (c *Composer) nodeShape(m *plan.Machine) *shape {
 	users := slices.Concat(c.plan.Fragments, c.plan.Roles.Of(m.Role).Fragments, m.Fragments)
-	s := c.shapeOf(m, c.fragmentsOf(m, Builtins, users))
+	s := c.shapeOf(m, c.fragmentsOf(m, feature.Node, users))
 	if s.first == m {
 		s.addInventory()
 	}

@@ -17,7 +17,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/fragments"
-	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/yamltext"
@@ -42,8 +42,8 @@ func strictButane(t *testing.T, text []byte, dir string) []byte {
 func TestBuiltinsArePlainButane(t *testing.T) {
 	files, _ := fs.Glob(fragments.FS, "*/*.bu")
 	for _, name := range files {
-		if !slices.ContainsFunc(slices.Concat(compose.Builtins, compose.InstallerBuiltins), func(b compose.Builtin) bool { return b.File+".bu" == name }) {
-			t.Errorf("%s is in no table", name)
+		if !slices.ContainsFunc(slices.Concat(feature.Builtins(feature.Node), feature.Builtins(feature.Installer)), func(b feature.Fragment) bool { return b.File+".bu" == name }) {
+			t.Errorf("%s is in no feature", name)
 		}
 		text, _ := fragments.FS.ReadFile(name)
 		root, _ := yamltext.Parse(text)

@@ -13,7 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/fragments"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
 
@@ -61,10 +61,10 @@ func (f *fragment) find(text string) (at config.Position, found bool) {
 
 var builtinCache sync.Map
 
-// translate runs Butane on a built-in fragment, once. Since Butane can read
+// builtin runs Butane on a built-in fragment, once. Since Butane can read
 // local: files only from a folder, and keys must not touch one, each is first
 // swapped for a placeholder.
-func (b Builtin) translate() *fragment {
+func builtin(b feature.Fragment) *fragment {
 	load, _ := builtinCache.LoadOrStore(b.File, sync.OnceValue(func() *fragment {
 		f, err := translateBuiltin(b)
 		if err != nil {
@@ -75,12 +75,8 @@ func (b Builtin) translate() *fragment {
 	return load.(func() *fragment)()
 }
 
-func translateBuiltin(b Builtin) (*fragment, error) {
-	text, err := fragments.FS.ReadFile(b.File + ".bu")
-	if err != nil {
-		return nil, err
-	}
-	root, syntaxErr := yamltext.Parse(text)
+func translateBuiltin(b feature.Fragment) (*fragment, error) {
+	root, syntaxErr := yamltext.Parse(b.Butane())
 	if syntaxErr != nil {
 		return nil, syntaxErr
 	}
@@ -99,7 +95,8 @@ func translateBuiltin(b Builtin) (*fragment, error) {
 			key.Value, value.Content[0].Value = "ssh_authorized_keys", placeholder+value.Content[0].Value
 		}
 	})
-	if text, err = yaml.Marshal(root); err != nil {
+	text, err := yaml.Marshal(root)
+	if err != nil {
 		return nil, err
 	}
 	json, report, err := butane.TranslateBytes(text, common.TranslateBytesOptions{})
@@ -108,20 +105,6 @@ func translateBuiltin(b Builtin) (*fragment, error) {
 	}
 	f.config, _, err = v3_4.Parse(json)
 	return f, err
-}
-
-// Description returns the comment at the top of the fragment.
-func (b Builtin) Description() string {
-	text, _ := fragments.FS.ReadFile(b.File + ".bu") // translate has the same file.
-	var lines []string
-	for line := range strings.Lines(string(text)) {
-		comment, ok := strings.CutPrefix(line, "# ")
-		if !ok {
-			break
-		}
-		lines = append(lines, strings.TrimSpace(comment))
-	}
-	return strings.Join(lines, " ")
 }
 
 // merge lays a fragment over a config by Ignition's rules, except that new

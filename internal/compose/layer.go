@@ -7,6 +7,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -31,11 +32,9 @@ func emptyLayer() *layer {
 	return &layer{merged: empty, origins: map[string]*fragment{}, next: map[layerKey]*layer{}}
 }
 
-func (c *Composer) fragmentsOf(m *plan.Machine, builtins []Builtin, users []config.Path) (list []*fragment) {
-	for _, b := range builtins {
-		if b.applies(c.plan, m) && !slices.Contains(c.plan.Disable, config.Name(b.Name())) {
-			list = append(list, b.translate())
-		}
+func (c *Composer) fragmentsOf(m *plan.Machine, stage feature.Stage, users []config.Path) (list []*fragment) {
+	for _, f := range c.features.Fragments(m, stage) {
+		list = append(list, builtin(f))
 	}
 	for _, file := range users {
 		if f := c.library[file]; !slices.Contains(list, f) { // Twice would append twice.

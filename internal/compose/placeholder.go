@@ -8,7 +8,6 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
-	"github.com/firelay-project/firelay/internal/asset"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -47,5 +46,5 @@ func (c *Composer) generate(m *plan.Machine, name string) (data []byte, isOwn bo
 		contents, isOwn := c.assets.Tree(m, tree)
 		return contents[file].Data, isOwn
 	}
-	return c.assets.File(m, name), asset.IsOwn(name)
+	return c.assets.File(m, name), c.assets.IsOwn(name)
 }

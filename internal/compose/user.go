@@ -20,7 +20,7 @@ import (
 // Library holds the user's fragments, each translated once.
 type Library map[config.Path]*fragment
 
-// Load reads every fragment that a cluster file names, and checks disable:.
+// Load reads every fragment that a cluster file names.
 func Load(p *plan.Plan) (Library, config.Problems) {
 	lists := map[string][]config.Path{"fragments": p.Fragments}
 	for _, role := range []config.Role{config.RoleMaster, config.RoleWorker, config.RoleEtcd} {
@@ -31,7 +31,8 @@ func Load(p *plan.Plan) (Library, config.Problems) {
 			lists[m.Field+".fragments"] = m.Fragments
 		}
 	}
-	library, problems := Library{}, checkDisabled(p.Cluster)
+	library := Library{}
+	var problems config.Problems
 	for _, field := range slices.Sorted(maps.Keys(lists)) {
 		for i, path := range lists[field] {
 			if _, seen := library[path]; seen || path == "" {
@@ -49,19 +50,6 @@ func Load(p *plan.Plan) (Library, config.Problems) {
 		}
 	}
 	return library, problems
-}
-
-func checkDisabled(c *config.Cluster) (problems config.Problems) {
-	var names []string
-	for _, b := range Builtins {
-		names = append(names, b.Name())
-	}
-	for i, name := range c.Disable {
-		if name != "" && !slices.Contains(names, string(name)) {
-			problems = append(problems, c.Errorf(fmt.Sprintf("disable[%d]", i), "no built-in fragment is called %q; %s", name, config.Suggest(string(name), names)))
-		}
-	}
-	return problems
 }
 
 type userLoader struct {

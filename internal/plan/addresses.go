@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 
@@ -69,30 +68,6 @@ func (p *Plan) SharedAPIHosts() []config.Host {
 
 // DNSService is the address of the cluster's DNS service.
 func (p *Plan) DNSService() netip.Addr { return nth(p.Network.ServiceCIDR[0], 10) }
-
-// PodDNS is the DNS server that pods are given.
-func (p *Plan) PodDNS() netip.Addr {
-	switch {
-	case !p.DNS.NodeCache:
-		return p.DNSService()
-	case p.DNSService().Is6():
-		return netip.MustParseAddr("fd00:169:254:20::10")
-	}
-	return netip.MustParseAddr("169.254.20.10")
-}
-
-// checkUpstreams refuses a loop, on which CoreDNS exits.
-func (p *Plan) checkUpstreams() (problems config.Problems) {
-	if len(p.Network.ServiceCIDR) == 0 {
-		return nil
-	}
-	for i, addr := range p.DNS.Upstreams {
-		if addr.IsValid() && (addr == p.DNSService() || addr == p.PodDNS()) {
-			problems = append(problems, p.Errorf(fmt.Sprintf("dns.upstreams[%d]", i), "%s is the cluster's own DNS, so queries would loop; give a server outside the cluster", addr))
-		}
-	}
-	return problems
-}
 
 func nth(prefix netip.Prefix, n int) netip.Addr {
 	addr := prefix.Addr()

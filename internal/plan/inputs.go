@@ -25,7 +25,7 @@ const standIn = "stand-in:"
 func (in Inputs) Secret(c config.Credential) string { return in.credentials[c] }
 
 func (p *Plan) readInputs(standIns bool) config.Problems {
-	problems := append(p.checkImageNames(), p.readManifests()...)
+	problems := p.readManifests()
 	note := func(field string, err error) {
 		if err != nil {
 			problems = append(problems, p.Errorf(field, "%v", err))

@@ -1,6 +1,5 @@
-// Package plan works out everything that follows from a valid cluster file:
-// who runs what, which addresses they use, and which images and downloads they
-// need. It also reads the files and credentials that the cluster file names.
+// Package plan works out what follows from a valid cluster file: who runs what, and which
+// addresses they use. It also reads the files and credentials that the cluster file names.
 package plan
 
 import (
@@ -40,7 +39,7 @@ type Kind struct {
 	Pool  config.Name // Each pool is a kind of its own.
 }
 
-// New derives the plan. The problems are about derived addresses, files and credentials.
+// New derives the plan. The problems are about the proxy, files and credentials.
 // With standIns, a secret that is not at hand is no problem, and a stand-in takes its place.
 func New(c *config.Cluster, standIns bool) (*Plan, config.Problems) {
 	p := &Plan{Cluster: c, byName: map[config.Name]*Machine{}}
@@ -56,7 +55,7 @@ func New(c *config.Cluster, standIns bool) (*Plan, config.Problems) {
 	}
 	p.Masters = p.withRole(config.RoleMaster)
 	p.planEtcd()
-	return p, slices.Concat(p.checkUpstreams(), p.checkProxy(), p.readInputs(standIns))
+	return p, slices.Concat(p.checkProxy(), p.readInputs(standIns))
 }
 
 func (p *Plan) withRole(role config.Role) (machines []*Machine) {

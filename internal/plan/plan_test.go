@@ -84,19 +84,6 @@ func TestWhoRunsEtcd(t *testing.T) {
 	}
 }
 
-func TestEachRoleFetchesItsOwnPrograms(t *testing.T) {
-	p := planOf(t, etcdNode)
-	for node, want := range map[string][]string{"m1": {"kubelet", "kubectl", "cni-plugins"}, "w1": {"kubelet", "cni-plugins"}, "e1": {"etcd"}} {
-		var got []string
-		for _, d := range p.Downloads(find(t, p, node)) {
-			got = append(got, d.Name)
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%s fetches %q, want %q", node, got, want)
-		}
-	}
-}
-
 func TestReadOnlyPathsEndAtASlash(t *testing.T) {
 	for path, want := range map[string][]config.OSName{
 		"/usr/bin/a":       {config.Flatcar, config.FCOS},

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/pki"
-	"github.com/firelay-project/firelay/internal/plan"
 )
 
 // expiryNotice is how long ahead render warns of an end.
@@ -33,10 +33,10 @@ func (j *Job) advice() (warnings config.Problems) {
 			len(ending), pki.ID(first.Holder, first.Name), first.Expires.Format(time.DateOnly)))
 	}
 	warnings = append(warnings, j.vaultAdvice()...)
-	unpinned := func(d plan.Download) bool { return j.State.Lock.Checksums[d.URL] == "" }
-	if strings.HasPrefix(string(p.Mirrors.Files), "http:") && slices.ContainsFunc(p.AllDownloads(), unpinned) {
+	unpinned := func(d feature.Download) bool { return j.State.Lock.Checksums[d.URL] == "" }
+	if strings.HasPrefix(string(p.Mirrors.Files), "http:") && slices.ContainsFunc(j.Features.AllDownloads(), unpinned) {
 		warnings = append(warnings, p.Warnf("mirrors.files", "nodes would take checksums from this mirror without TLS; run `firelay artifacts pin`"))
-	} else if len(j.State.Lock.Checksums) > 0 && slices.ContainsFunc(p.AllDownloads(), unpinned) {
+	} else if len(j.State.Lock.Checksums) > 0 && slices.ContainsFunc(j.Features.AllDownloads(), unpinned) {
 		warnings = append(warnings, p.Warnf("kubernetes.version", "firelay.lock pins some downloads but not all; run `firelay artifacts pin`"))
 	}
 	return warnings

@@ -1,4 +1,4 @@
-// Package render is the pipeline, in order, once: config, plan, pki, asset,
+// Package render is the pipeline, in order, once: config, plan, pki, feature,
 // compose, target, outdir. Every command goes through it. It computes
 // everything first, and then writes the store, the lock file and the output.
 package render
@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
 	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/outdir"
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/plan"
@@ -42,6 +42,7 @@ type Job struct {
 	Progress func(stage string) func(total int)
 
 	Plan     *plan.Plan
+	Features *feature.List
 	State    *secrets.State
 	Keys     *pki.Result
 	Unsafe   config.Problems
@@ -88,13 +89,14 @@ func (j *Job) Load(ctx context.Context) error {
 		if err := j.note(in.problems); err != nil {
 			return err
 		}
-		j.Plan, j.library = in.plan, in.library
+		j.Plan, j.Features, j.library = in.plan, in.features, in.library
 		return nil
 	}
 }
 
 type inputs struct {
 	plan     *plan.Plan
+	features *feature.List
 	library  compose.Library
 	problems config.Problems
 }
@@ -105,12 +107,13 @@ func readInputs(file string, withoutSecrets bool) inputs {
 		return inputs{problems: problems}
 	}
 	p, inputProblems := plan.New(cluster, withoutSecrets)
+	features := feature.Of(p)
 	library, fragmentProblems := compose.Load(p)
-	problems = slices.Concat(problems, inputProblems, fragmentProblems)
+	problems = slices.Concat(problems, inputProblems, features.Check(), fragmentProblems)
 	if problems.Err() != nil && !withoutSecrets {
 		problems = append(problems, pki.CheckFiles(p)...) // Only issuing needs them, and it will not be reached.
 	}
-	return inputs{p, library, problems}
+	return inputs{p, features, library, problems}
 }
 
 // Open loads the cluster and its store.
@@ -203,9 +206,9 @@ func (j *Job) ensureKeys(ctx context.Context, preview bool) (err error) {
 	return err
 }
 
-func (j *Job) compose(ctx context.Context, machines []*plan.Machine) (assets *asset.Set, problems config.Problems, err error) {
-	assets = asset.New(j.Plan, j.Keys, j.State.Lock.Checksums)
-	composer := compose.New(j.Plan, j.library, assets, pki.NewCustody(j.Plan, j.Keys))
+func (j *Job) compose(ctx context.Context, machines []*plan.Machine) (assets *feature.Assets, problems config.Problems, err error) {
+	assets = j.Features.Assets(j.Keys, j.State.Lock.Checksums)
+	composer := compose.New(j.Plan, j.Features, j.library, assets, pki.NewCustody(j.Plan, j.Keys))
 	j.Configs, problems, err = composer.Compose(ctx, machines, j.progress("configs"))
 	return assets, problems, err
 }
@@ -233,7 +236,7 @@ func (j *Job) makeFiles(ctx context.Context) error {
 	}
 	files, targetProblems := target.Build(j.Plan, assets, j.Keys.Bundle, j.Configs)
 	j.Files, j.Render = files, j.State.Lock.Render.Next(digestOf(j.Configs))
-	return j.note(slices.Concat(problems, targetProblems, vet.Check(assets), j.advice()))
+	return j.note(slices.Concat(problems, targetProblems, vet.Check(j.Plan, j.Features, assets.Manifests()), j.advice()))
 }
 
 func digestOf(configs []*compose.Config) string {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/plan"
 )
@@ -18,7 +18,7 @@ const (
 	KnownHostsPath = "site/known_hosts"
 )
 
-func site(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle) (files Files, problems config.Problems) {
+func site(p *plan.Plan, bundle *pki.Bundle) (files Files, problems config.Problems) {
 	var hosts, knownHosts, sshConfig []byte
 	for _, m := range p.Machines {
 		if m.Pool {
@@ -45,7 +45,7 @@ func site(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle) (files Files, pro
 		if addr, _ := endpoint.Host.Addr(); addr.Is6() || p.Network.IPv6() {
 			bind = "::" + bind + " v4v6"
 		}
-		files["site/haproxy.cfg"] = assets.HAProxy(bind)
+		files["site/haproxy.cfg"] = feature.HAProxy(p, bind)
 	}
 	if p.Boot.URL != "" {
 		var text []byte

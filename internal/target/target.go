@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
 	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/parallel"
 	"github.com/firelay-project/firelay/internal/pki"
 	"github.com/firelay-project/firelay/internal/plan"
@@ -21,9 +21,9 @@ type Files map[string][]byte
 func IgnitionPath(name config.Name) string { return "ignition/" + string(name) + ".ign" }
 
 // Build returns the whole output folder.
-func Build(p *plan.Plan, assets *asset.Set, bundle *pki.Bundle, configs []*compose.Config) (Files, config.Problems) {
-	files, problems := site(p, assets, bundle)
-	for name, data := range assets.Folder() {
+func Build(p *plan.Plan, assets *feature.Assets, bundle *pki.Bundle, configs []*compose.Config) (Files, config.Problems) {
+	files, problems := site(p, bundle)
+	for name, data := range assets.Bootkube() {
 		files["assets/"+name] = data
 	}
 	userData, found := make([]Files, len(configs)), make([]config.Problems, len(configs))

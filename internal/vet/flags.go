@@ -2,12 +2,14 @@ package vet
 
 import (
 	"maps"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/feature"
+	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/upstream"
 )
 
@@ -51,19 +53,20 @@ var losses = map[string]string{
 
 // command is one component's flags.
 type command struct {
-	*asset.Set
+	plan         *plan.Plan
+	podDNS       netip.Addr
 	component    string
 	users, final config.Args
 	problems     config.Problems
 }
 
-func checkFlags(assets *asset.Set) (problems config.Problems) {
-	k := assets.Kubernetes
+func checkFlags(p *plan.Plan, features *feature.List) (problems config.Problems) {
+	k := p.Kubernetes
 	for component, users := range map[string]config.Args{
 		"apiServer": k.APIServer.ExtraArgs, "controllerManager": k.ControllerManager.ExtraArgs,
 		"scheduler": k.Scheduler.ExtraArgs, "kubelet": k.Kubelet.ExtraArgs, "kubeProxy": k.KubeProxy.ExtraArgs,
 	} {
-		c := &command{Set: assets, component: component, users: users, final: assets.Flags(component)}
+		c := &command{plan: p, podDNS: features.PodDNS(), component: component, users: users, final: features.Flags(component)}
 		for name, value := range users {
 			c.checkPairs(name)
 			c.checkLoss(name, value)
@@ -73,9 +76,9 @@ func checkFlags(assets *asset.Set) (problems config.Problems) {
 		}
 		problems = append(problems, c.problems...)
 	}
-	if servers := assets.Kubernetes.Kubelet.Config["clusterDNS"]; assets.DNS.CoreDNS && assets.IsSet("kubernetes.kubelet.config.clusterDNS") {
-		if list, _ := servers.([]any); !slices.Contains(list, any(assets.PodDNS().String())) && !slices.Contains(list, any(assets.DNSService().String())) {
-			problems = append(problems, assets.Warnf("kubernetes.kubelet.config.clusterDNS", otherDNS, assets.PodDNS()))
+	if servers := p.Kubernetes.Kubelet.Config["clusterDNS"]; p.DNS.CoreDNS && p.IsSet("kubernetes.kubelet.config.clusterDNS") {
+		if list, _ := servers.([]any); !slices.Contains(list, any(features.PodDNS().String())) && !slices.Contains(list, any(p.DNSService().String())) {
+			problems = append(problems, p.Warnf("kubernetes.kubelet.config.clusterDNS", otherDNS, features.PodDNS()))
 		}
 	}
 	return problems
@@ -84,7 +87,7 @@ func checkFlags(assets *asset.Set) (problems config.Problems) {
 const otherDNS = "cluster DNS is at %s, so pods would find no service unless you run one there; remove it"
 
 func (c *command) errorf(flag, format string, args ...any) {
-	c.problems = append(c.problems, c.Errorf("kubernetes."+c.component+".extraArgs."+flag, format, args...))
+	c.problems = append(c.problems, c.plan.Errorf("kubernetes."+c.component+".extraArgs."+flag, format, args...))
 }
 
 func (c *command) warnf(flag, format string, args ...any) {
@@ -129,7 +132,7 @@ func (c *command) checkPairs(name string) {
 
 func (c *command) checkLoss(name, value string) {
 	stands, isEssential := essentials[name]
-	kind := upstream.Of(c.Kubernetes.Version.Minor)["flag/"+c.component+"/"+name]
+	kind := upstream.Of(c.plan.Kubernetes.Version.Minor)["flag/"+c.component+"/"+name]
 	switch {
 	case value != "" && value != "false":
 	case value == "" && c.has(name): // It was none of ours, so it is passed on.
@@ -140,11 +143,11 @@ func (c *command) checkLoss(name, value string) {
 		c.errorf(name, "the cluster does not come up without this flag; leave it to firelay")
 	case name == "authorization-mode" && c.component == "apiServer" && !c.has("authorization-config"):
 		c.errorf(name, "with no authorization-config, every request would be allowed and the probes would fail; leave it to firelay")
-	case name == "enable-bootstrap-token-auth" && len(c.Pools) > 0:
+	case name == "enable-bootstrap-token-auth" && len(c.plan.Pools) > 0:
 		c.errorf(name, "a pool's nodes join with a token; leave it to firelay")
-	case name == "allocate-node-cidrs" && c.UsesFlannel() && c.Kubernetes.CloudProvider != config.CloudExternal: // A cloud controller may do it.
+	case name == "allocate-node-cidrs" && c.plan.UsesFlannel() && c.plan.Kubernetes.CloudProvider != config.CloudExternal: // A cloud controller may do it.
 		c.errorf(name, "flannel needs each node to be given a range; leave it to firelay")
-	case losses[name] != "" && (name != "permit-port-sharing" || c.SelfHosted()) && !c.has("cluster-signing-kubelet-client-cert-file"):
+	case losses[name] != "" && (name != "permit-port-sharing" || c.plan.SelfHosted()) && !c.has("cluster-signing-kubelet-client-cert-file"):
 		c.warnf(name, "without this, %s; leave it to firelay", losses[name])
 	}
 }
@@ -168,21 +171,21 @@ func (c *command) checkValue(name, value string) {
 	case name == "api-audiences" && !lists(c.final["service-account-issuer"]):
 		c.warnf(name, "replaces the default, so the tokens that running pods have stop working; add %s", c.final["service-account-issuer"])
 	case name == "tls-cipher-suites" && c.component != "kubelet" && c.final["tls-min-version"] != "VersionTLS13" && c.final["disable-http2-serving"] != "true":
-		if suite := "TLS_ECDHE_" + strings.ToUpper(string(c.PKI.KeyType)) + "_WITH_AES_128_GCM_SHA256"; !strings.Contains(value, "SA_WITH_AES_128_GCM_SHA256") {
+		if suite := "TLS_ECDHE_" + strings.ToUpper(string(c.plan.PKI.KeyType)) + "_WITH_AES_128_GCM_SHA256"; !strings.Contains(value, "SA_WITH_AES_128_GCM_SHA256") {
 			c.errorf(name, "the component does not start without a suite that HTTP/2 demands; add %s", suite)
 		} else if isAPI && !lists(suite) {
-			c.warnf(name, "HTTP/2 over TLS 1.2 has no suite for the certificate's %s key; add %s", c.PKI.KeyType, suite)
+			c.warnf(name, "HTTP/2 over TLS 1.2 has no suite for the certificate's %s key; add %s", c.plan.PKI.KeyType, suite)
 		}
-	case name == "advertise-address" && len(c.Masters) > 1:
+	case name == "advertise-address" && len(c.plan.Masters) > 1:
 		c.warnf(name, "every master would announce this address; remove it, and give each its ip")
 	case name == "allocate-node-cidrs" && value == "true" && !c.has("cluster-cidr"):
 		c.errorf(name, "Calico hands out addresses itself, so the controller manager has no range and would not start; remove it")
 	case name == "cloud-provider" && c.component == "controllerManager" && value != "external":
 		c.errorf(name, "Kubernetes has no built-in providers; use kubernetes.cloudProvider: external")
-	case name == "cloud-provider" && c.component == "kubelet" && c.Kubernetes.CloudProvider != config.CloudExternal:
+	case name == "cloud-provider" && c.component == "kubelet" && c.plan.Kubernetes.CloudProvider != config.CloudExternal:
 		c.warnf(name, "nodes stay tainted until a cloud controller runs; say so with kubernetes.cloudProvider: external")
-	case name == "cluster-dns" && c.DNS.CoreDNS && !lists(c.PodDNS().String()) && !lists(c.DNSService().String()):
-		c.warnf(name, otherDNS, c.PodDNS())
+	case name == "cluster-dns" && c.plan.DNS.CoreDNS && !lists(c.podDNS.String()) && !lists(c.plan.DNSService().String()):
+		c.warnf(name, otherDNS, c.podDNS)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/yamltext"
 )
@@ -24,13 +24,13 @@ type cluster struct {
 }
 
 // checkManifests mostly warns: a controller or a person may make what is missing, and bootstrap.service waits for that.
-func checkManifests(assets *asset.Set) (problems config.Problems) {
-	users := assets.UserObjects()
+func checkManifests(p *plan.Plan, manifests feature.Tree) (problems config.Problems) {
+	users := p.UserObjects()
 	if len(users) == 0 {
 		return nil
 	}
 	var ours []plan.Object
-	for name, file := range assets.Manifests() {
+	for name, file := range manifests {
 		if strings.HasPrefix(name, "user/") {
 			continue
 		}
@@ -39,7 +39,7 @@ func checkManifests(assets *asset.Set) (problems config.Problems) {
 			ours = append(ours, plan.ObjectsIn(name, doc)...)
 		}
 	}
-	c := newCluster(assets.Plan, slices.Concat(ours, users))
+	c := newCluster(p, slices.Concat(ours, users))
 	builtIn, seen := map[[4]string]plan.Object{}, map[[4]string]plan.Object{}
 	for _, o := range ours {
 		builtIn[c.identity(o)] = o

@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/firelay-project/firelay/config"
-	"github.com/firelay-project/firelay/internal/asset"
+	"github.com/firelay-project/firelay/internal/feature"
+	"github.com/firelay-project/firelay/internal/plan"
 )
 
 // Check makes every check.
-func Check(assets *asset.Set) config.Problems {
-	return slices.Concat(checkFlags(assets), checkManifests(assets))
+func Check(p *plan.Plan, features *feature.List, manifests feature.Tree) config.Problems {
+	return slices.Concat(checkFlags(p, features), checkManifests(p, manifests))
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/cli"
-	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 )
 
 const generated = "<!-- Written by make docs. Edit the source, not this page. -->\n\n"
@@ -140,7 +140,7 @@ func block(language, text string) string {
 }
 
 func fragmentsPage() string {
-	table := func(builtins []compose.Builtin) string {
+	table := func(builtins []feature.Fragment) string {
 		text := header("Name", "Used for", "Holds")
 		for _, b := range builtins {
 			text += row(fmt.Sprintf("[`%s`](../../fragments/%s.bu)", b.Name(), b.File), b.When, b.Description())
@@ -148,5 +148,5 @@ func fragmentsPage() string {
 		return text
 	}
 	return "# Built-in fragments\n\nThey are merged in this order, and [your own](../fragments.md) after them. `disable` takes these names.\n\n" +
-		table(compose.Builtins) + "\n## The installer\n\nA node with an `installDisk` first boots a config made of these.\n\n" + table(compose.InstallerBuiltins)
+		table(feature.Builtins(feature.Node)) + "\n## The installer\n\nA node with an `installDisk` first boots a config made of these.\n\n" + table(feature.Builtins(feature.Installer))
 }

@@ -1,4 +1,4 @@
-package asset
+package feature
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []by
 	}
 	listenClient := listenURL(m, etcd.ClientPort)
 	if len(m.IP) > 0 {
-		listenClient += "," + localURL(etcd)
+		listenClient += "," + string(loopbackURL(etcd.ClientPort))
 	}
 	return encode.YAML(encode.Overlay(object{
 		"name":                        string(m.Name),
@@ -38,12 +38,12 @@ func etcdConfig(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []by
 	}, overrides))
 }
 
-func (s *Set) etcdSettings() config.Settings {
+func etcdSettings(p *plan.Plan) config.Settings {
 	settings := object{}
-	if s.EtcdIsPod() { // A replacement gets past listening, and waits for the data folder's lock.
+	if p.EtcdIsPod() { // A replacement gets past listening, and waits for the data folder's lock.
 		settings["socket-options"] = object{"reuse-port": true}
 	}
-	maps.Copy(settings, s.Etcd.Config)
+	maps.Copy(settings, p.Etcd.Config)
 	return settings
 }
 
@@ -54,10 +54,6 @@ func listenURL(m *plan.Machine, port uint16) string {
 	return m.At(port).URL()
 }
 
-func localURL(etcd plan.Etcd) string {
-	return config.Endpoint{Host: plan.Loopback, Port: etcd.ClientPort}.URL()
-}
-
 func initialCluster(etcd plan.Etcd) string {
 	var peers []string
 	for _, m := range etcd.Members {
@@ -66,7 +62,7 @@ func initialCluster(etcd plan.Etcd) string {
 	return strings.Join(peers, ",")
 }
 
-func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []byte {
+func memberEnv(p *plan.Plan, etcd plan.Etcd, m *plan.Machine, overrides config.Settings) []byte {
 	var others []config.URL
 	for i, member := range etcd.Members {
 		if member != m {
@@ -77,10 +73,10 @@ func (s *Set) memberEnv(etcd plan.Etcd, m *plan.Machine, overrides config.Settin
 		"MEMBER_NAME":     string(m.Name),
 		"PEER_URL":        m.At(etcd.PeerPort).URL(),
 		"LISTEN_PEER_URL": listenURL(m, etcd.PeerPort),
-		"LOCAL_ENDPOINT":  localURL(etcd),
+		"LOCAL_ENDPOINT":  string(loopbackURL(etcd.ClientPort)),
 		"OTHER_ENDPOINTS": encode.Join(others, ","),
 		"INITIAL_CLUSTER": initialCluster(etcd),
-		"KEEP_SNAPSHOTS":  strconv.Itoa(s.Etcd.KeepSnapshots),
+		"KEEP_SNAPSHOTS":  strconv.Itoa(p.Etcd.KeepSnapshots),
 	}
 	if folder, isSet := overrides["wal-dir"].(string); isSet { // It shows whether the member has data.
 		values["WAL_DIR"] = folder

@@ -1,4 +1,4 @@
-package asset
+package feature
 
 import "strings"
 
@@ -35,7 +35,7 @@ var calicoKinds = []struct {
 	{kind: "ClusterNetworkPolicy", plural: "clusternetworkpolicies", status: true},
 }
 
-func calicoCRDs() (docs documents) {
+func calicoCRDs(*Assets) (docs documents) {
 	for _, k := range calicoKinds {
 		values := object{
 			"group": calicoGroup, "version": "v1", "kind": k.kind, "plural": k.plural, "scope": "Cluster",

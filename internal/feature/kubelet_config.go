@@ -1,4 +1,4 @@
-package asset
+package feature
 
 import (
 	"maps"
@@ -10,20 +10,8 @@ import (
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
-const (
-	controlPlaneRole = "node-role.kubernetes.io/control-plane"
-	poolLabel        = "node.kubernetes.io/pool"
-)
-
-// kubeletIdentity returns the kubeconfig that the kubelet runs with, and the certificate in it.
-func (s *Set) kubeletIdentity() (kubeconfig, certificate string) {
-	if s.MastersSign() {
-		return "/var/lib/kubelet/kubeconfig", "/var/lib/kubelet/pki/kubelet-client-current.pem"
-	}
-	return kubeletDir + "kubeconfig", kubeletDir + "client.crt"
-}
-
-func (s *Set) kubeletConfig(m *plan.Machine) []byte {
+func kubeletConfig(a *Assets, m *plan.Machine) []byte {
+	p := a.plan
 	ours := object{
 		"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
 		"authentication": object{
@@ -33,13 +21,13 @@ func (s *Set) kubeletConfig(m *plan.Machine) []byte {
 		"authorization":      object{"mode": "Webhook"},
 		"readOnlyPort":       0,
 		"cgroupDriver":       "systemd",
-		"clusterDNS":         []string{s.PodDNS().String()},
-		"clusterDomain":      string(s.Network.ClusterDomain),
-		"rotateCertificates": s.MastersSign(),
+		"clusterDNS":         []string{a.features.PodDNS().String()},
+		"clusterDomain":      string(p.Network.ClusterDomain),
+		"rotateCertificates": p.MastersSign(),
 		"staticPodPath":      kubeDir + "manifests",
 		"volumePluginDir":    "/var/lib/kubelet/volumeplugins", // The default is under read-only /usr.
 	}
-	if s.RequestsServingCert(m) {
+	if p.RequestsServingCert(m) {
 		ours["serverTLSBootstrap"] = true
 	} else {
 		ours["tlsCertFile"], ours["tlsPrivateKeyFile"] = kubeletDir+"server.crt", kubeletDir+"server.key"
@@ -50,12 +38,12 @@ func (s *Set) kubeletConfig(m *plan.Machine) []byte {
 	case config.CloudInit:
 		ours["resolvConf"] = "/run/firelay/resolv.conf"
 	}
-	return encode.YAML(encode.Overlay(s.withGates(ours), s.Kubernetes.Kubelet.Config))
+	return encode.YAML(encode.Overlay(withGates(p, ours), p.Kubernetes.Kubelet.Config))
 }
 
-func (s *Set) withGates(settings object) object {
+func withGates(p *plan.Plan, settings object) object {
 	gates := object{}
-	for name, enabled := range s.Kubernetes.FeatureGates {
+	for name, enabled := range p.Kubernetes.FeatureGates {
 		gates[name] = enabled
 	}
 	if len(gates) > 0 {
@@ -64,14 +52,14 @@ func (s *Set) withGates(settings object) object {
 	return settings
 }
 
-func (s *Set) kubeletEnv(m *plan.Machine) []byte {
-	return encode.Env{"KUBELET_ARGS": encode.UnitWords(s.kubeletFlags(m))}.File()
+func kubeletEnv(a *Assets, m *plan.Machine) []byte {
+	return encode.Env{"KUBELET_ARGS": encode.UnitWords(encode.Flags(kubeletFlags(a.plan, m)))}.File()
 }
 
-func (s *Set) kubeletFlags(m *plan.Machine) []string {
+func kubeletFlags(p *plan.Plan, m *plan.Machine) config.Args {
 	flags := config.Args{}
-	flags["kubeconfig"], _ = s.kubeletIdentity()
-	if s.MastersSign() {
+	flags["kubeconfig"], _ = kubeletIdentity(p)
+	if p.MastersSign() {
 		flags["bootstrap-kubeconfig"] = kubeletDir + "kubeconfig"
 	}
 	if !m.Pool {
@@ -79,17 +67,17 @@ func (s *Set) kubeletFlags(m *plan.Machine) []string {
 	}
 	if len(m.IP) > 0 {
 		flags["node-ip"] = encode.Join(m.IP, ",")
-	} else if s.DNSService().Is6() {
+	} else if p.DNSService().Is6() {
 		flags["node-ip"] = "::"
 	}
-	if s.Kubernetes.CloudProvider == config.CloudExternal {
+	if p.Kubernetes.CloudProvider == config.CloudExternal {
 		flags["cloud-provider"] = "external"
 	}
-	return encode.Flags(encode.OverlayFlags(flags, s.Kubernetes.Kubelet.ExtraArgs))
+	return encode.OverlayFlags(flags, p.Kubernetes.Kubelet.ExtraArgs)
 }
 
 // registerEnv holds what counts only when a node first joins.
-func (s *Set) registerEnv(m *plan.Machine) []byte {
+func registerEnv(a *Assets, m *plan.Machine) []byte {
 	var labels []string
 	for key, value := range m.Labels {
 		labels = append(labels, key+"="+value)
@@ -100,7 +88,7 @@ func (s *Set) registerEnv(m *plan.Machine) []byte {
 	}
 	taints := m.Taints
 	isRoleTaint := func(t config.Taint) bool { return t.Key == controlPlaneRole && t.Effect == config.NoSchedule }
-	if m.IsMaster() && !s.ControlPlane.Schedulable && !slices.ContainsFunc(taints, isRoleTaint) {
+	if m.IsMaster() && !a.plan.ControlPlane.Schedulable && !slices.ContainsFunc(taints, isRoleTaint) {
 		taints = append(slices.Clone(taints), config.Taint{Key: controlPlaneRole, Effect: config.NoSchedule})
 	}
 	slices.Sort(labels)

@@ -1,12 +1,33 @@
-package asset
+package feature
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/plan"
 )
+
+// apiProxy spreads a node's own API traffic over the masters.
+func apiProxy(p *plan.Plan) Feature {
+	const name = "api-proxy"
+	haproxy := pod{name, name, newImage(p, "haproxy", "docker.io/library/haproxy:3.2.19-alpine"), func(*Assets, *plan.Machine) object {
+		return object{"shortNames": slices.ContainsFunc(p.Masters, needsSearchDomain)}
+	}}
+	return Feature{
+		On: len(p.Masters) > 1 && slices.ContainsFunc(p.Machines, p.RunsAPIProxy),
+		Fragments: []Fragment{
+			{File: "worker/api-proxy", When: "several masters: workers without an endpoint, and self-hosted masters", For: p.RunsAPIProxy},
+		},
+		Shared: Files{
+			"api-proxy/haproxy.cfg": func(_ *Assets, m *plan.Machine) []byte { return HAProxy(p, p.API(m).String()) },
+			"pods/api-proxy.yaml":   haproxy.static,
+		},
+		Images:  []Image{haproxy.image},
+		Readers: []Reader{staticPodReader(name, kubeDir+"api-proxy/haproxy.cfg")},
+	}
+}
 
 // searchDomains is how many of SEARCH1, SEARCH2... the proxy's pod sets.
 const searchDomains = 3
@@ -22,20 +43,20 @@ const haproxyResolvers = `resolvers dns
 `
 
 // HAProxy returns an haproxy config that spreads connections over the API servers.
-func (s *Set) HAProxy(bind string) []byte {
+func HAProxy(p *plan.Plan, bind string) []byte {
 	var stop, resolvers, options, servers string
 	if strings.HasPrefix(bind, string(plan.Loopback)+":") {
 		// A node's next proxy starts only when this one has ended, and watches never end.
 		stop = "  hard-stop-after 1s\n"
 	}
-	if s.allowsAnonymous() { // Otherwise a TLS handshake has to do.
+	if allowsAnonymous(p) { // Otherwise a TLS handshake has to do.
 		options = "  option httpchk GET /readyz\n"
 	}
-	for _, m := range s.Masters {
+	for _, m := range p.Masters {
 		if len(m.IP) > 0 {
 			servers += fmt.Sprintf("  server %s %s\n", m.Name, m.At(config.APIPort))
 		} else {
-			servers += s.serversByName(m)
+			servers += serversByName(p, m)
 			resolvers = haproxyResolvers
 		}
 	}
@@ -68,12 +89,12 @@ func needsSearchDomain(m *plan.Machine) bool {
 // serversByName lists a master once for each way to find it. The C library knows /etc/hosts and the
 // search domains, but is asked only at the start. haproxy's resolver keeps asking, but knows neither,
 // and gives up a server that it cannot find. Its answers are backups, so that /etc/hosts comes first.
-func (s *Set) serversByName(m *plan.Machine) string {
+func serversByName(p *plan.Plan, m *plan.Machine) string {
 	name := m.Name
 	text := fmt.Sprintf("  server %s %[1]s:%d init-addr libc,none\n", name, config.APIPort)
 	follow := func(label, domain string) {
 		text += fmt.Sprintf("  server %s_%s \"%[1]s%[3]s:%d\" backup resolvers dns init-addr none resolve-prefer ipv%d\n",
-			name, label, domain, config.APIPort, ipVersion(s.DNSService()))
+			name, label, domain, config.APIPort, ipVersion(p.DNSService()))
 	}
 	follow("dns", "")
 	if needsSearchDomain(m) {

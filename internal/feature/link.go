@@ -1,4 +1,4 @@
-package asset
+package feature
 
 import (
 	"fmt"
@@ -9,14 +9,25 @@ import (
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
-// A link is a stack: cards, perhaps a bond over them, perhaps a VLAN over that.
-// The top of the stack gets the address.
+// link gives a node its address. A link is a stack: cards, perhaps a bond over them,
+// perhaps a VLAN over that. The top of the stack gets the address.
+func link(*plan.Plan) Feature {
+	hasLink := func(m *plan.Machine) bool { return !m.Link.IsZero() }
+	return Feature{
+		On: true,
+		Fragments: []Fragment{
+			{File: "network/networkd", When: "Flatcar nodes with a link", For: running(config.Flatcar).and(hasLink)},
+			{File: "network/network-manager", When: "Fedora CoreOS nodes with a link", For: running(config.FCOS).and(hasLink)},
+		},
+		Trees: []Folder{{Name: "networkd", Own: true, Make: networkdFiles}, {Name: "network-manager", Own: true, Make: networkManagerFiles}},
+	}
+}
 
 const bondName = "bond0"
 
 func vlanName(link config.Link) string { return fmt.Sprintf("vlan%d", link.VLAN) }
 
-func networkdFiles(m *plan.Machine) Tree {
+func networkdFiles(_ *Assets, m *plan.Machine) Tree {
 	link, files := m.Link, map[string]*encode.INI{}
 	network := func(name string, match ...string) *encode.INI {
 		f := &encode.INI{}
@@ -62,7 +73,7 @@ func networkdFiles(m *plan.Machine) Tree {
 	return iniTree(files, false)
 }
 
-func networkManagerFiles(m *plan.Machine) Tree {
+func networkManagerFiles(_ *Assets, m *plan.Machine) Tree {
 	link, files := m.Link, map[string]*encode.INI{}
 	connection := func(id, kind, device string) *encode.INI {
 		f := &encode.INI{}

@@ -1,0 +1,119 @@
+package feature
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+// every lists the features in the order in which a node starts them, and its fragments are merged.
+var every = []func(*plan.Plan) Feature{
+	flatcar, fedoraCoreOS, cloudInit,
+	node, kernel, trustedCAs, proxy, link, firewall, downloads, containerd,
+	controlPlane, etcd, calicoEtcd, kubelet, pools, apiProxy,
+	staticPods, selfHosted, selfHostedEtcd, approver,
+	kubeProxy, calico, flannel, ownPodNetwork, networkGuard,
+	coreDNS, nodeCache, dnsAutoscaler, metricsServer, openStack,
+	bootstrap, installer,
+}
+
+// List is the features of one cluster. It is safe for concurrent use.
+type List struct {
+	plan    *plan.Plan
+	all, on []Feature
+
+	// Readers returns those of every feature, even one that is off: its files may be going.
+	Readers func() []Reader
+}
+
+// Of returns a plan's features.
+func Of(p *plan.Plan) *List {
+	l := &List{plan: p}
+	for _, describe := range every {
+		f := describe(p)
+		l.all = append(l.all, f)
+		if f.On {
+			l.on = append(l.on, f)
+		}
+	}
+	l.Readers = sync.OnceValue(l.readers)
+	return l
+}
+
+func gather[T any](features []Feature, part func(Feature) []T) (all []T) {
+	for _, f := range features {
+		all = append(all, part(f)...)
+	}
+	return all
+}
+
+// Builtins returns every built-in fragment of a stage, whatever the cluster.
+func Builtins(stage Stage) []Fragment {
+	all := gather(Of(&plan.Plan{Cluster: &config.Cluster{}}).all, func(f Feature) []Fragment { return f.Fragments })
+	return slices.DeleteFunc(all, func(f Fragment) bool { return !f.goesIn(stage) })
+}
+
+// Fragments returns those that one of a machine's configs is made of.
+func (l *List) Fragments(m *plan.Machine, stage Stage) (list []Fragment) {
+	for i := range l.on {
+		for _, f := range l.on[i].Fragments {
+			if f.goesIn(stage) && f.For.include(m) && !slices.Contains(l.plan.Disable, config.Name(f.Name())) {
+				list = append(list, f)
+			}
+		}
+	}
+	return list
+}
+
+// Images returns those that the cluster runs, each once, by name.
+func (l *List) Images() []Image {
+	images := slices.DeleteFunc(gather(l.on, func(f Feature) []Image { return f.Images }), func(i Image) bool { return i.Unless })
+	slices.SortFunc(images, func(a, b Image) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(images)
+}
+
+// Health returns all that has to be well.
+func (l *List) Health() Health {
+	return Health{
+		Servers:   gather(l.on, func(f Feature) []Server { return f.Healthy.Servers }),
+		Workloads: gather(l.on, func(f Feature) []Workload { return f.Healthy.Workloads }),
+	}
+}
+
+// PodDNS is the DNS server that pods are given.
+func (l *List) PodDNS() netip.Addr {
+	for _, f := range l.on {
+		if f.PodDNS != nil {
+			return f.PodDNS()
+		}
+	}
+	return l.plan.DNSService()
+}
+
+// LocksOut says why a login from an address would be refused once a file has changed, if it would.
+func (l *List) LocksOut(path string, login netip.Addr) (why string) {
+	for _, f := range l.on {
+		if f.LocksOut != nil {
+			why = cmp.Or(why, f.LocksOut(path, login))
+		}
+	}
+	return why
+}
+
+func (l *List) ports(m *plan.Machine) []Port {
+	return slices.DeleteFunc(gather(l.on, func(f Feature) []Port { return f.Ports }), func(p Port) bool { return !p.For.include(m) })
+}
+
+func (l *List) readers() []Reader {
+	readers := gather(l.all, func(f Feature) []Reader { return f.Readers })
+	for i, r := range readers {
+		if r.Flags != nil {
+			readers[i].Reads = slices.Concat(r.Reads, filesNamedBy(r.Flags(l)))
+		}
+	}
+	return readers
+}

@@ -1,0 +1,45 @@
+package feature
+
+import (
+	"github.com/firelay-project/firelay/internal/encode"
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+const nodeFile = "/etc/firelay/node.env"
+
+// node gives a machine its name, and the way in for its operators.
+func node(p *plan.Plan) Feature {
+	hasKeys := func(*plan.Machine) bool { return len(p.SSH.AuthorizedKeys) > 0 }
+	return Feature{
+		On: true,
+		Fragments: []Fragment{
+			{File: "base/node", When: "always"},
+			{File: "base/hostname", When: "named nodes", For: named},
+			{File: "base/ssh-keys", When: "ssh.authorizedKeys", For: hasKeys, Stage: bothStages},
+			{File: "base/ssh-host-key", When: "named nodes", For: named},
+		},
+		Shared: Files{"ssh/authorized_keys": authorizedKeys},
+		Own: Files{
+			"node.env":     nodeEnv,
+			"hostname":     func(_ *Assets, m *plan.Machine) []byte { return []byte(m.Name + "\n") },
+			"ssh/host.key": func(a *Assets, m *plan.Machine) []byte { return []byte(a.keys.Bundle.HostKeys[m.Name].Private) },
+			"ssh/host.pub": func(a *Assets, m *plan.Machine) []byte { return []byte(a.keys.Bundle.HostKeys[m.Name].Public) },
+		},
+	}
+}
+
+func nodeEnv(a *Assets, m *plan.Machine) []byte {
+	e := encode.Env{"CLUSTER_NAME": string(a.plan.Name), "NODE_ROLE": string(m.Role), "NODE_NAME": string(m.Name), "NODE_IP": ""}
+	e["NODE_OS"], e["NODE_ARCH"] = string(m.OS.Name), string(m.Arch)
+	if m.Pool {
+		e["NODE_NAME"], e["NODE_POOL"] = "", string(m.Name)
+	}
+	if len(m.IP) > 0 {
+		e["NODE_IP"] = m.IP[0].String()
+	}
+	return e.File()
+}
+
+func authorizedKeys(a *Assets, _ *plan.Machine) []byte {
+	return []byte(encode.Join(a.plan.SSH.AuthorizedKeys, "\n") + "\n")
+}
