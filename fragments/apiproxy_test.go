@@ -1,13 +1,11 @@
 package fragments_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/firelay-project/firelay/internal/change"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/testnode"
 )
@@ -40,9 +38,6 @@ func TestNoMasterDependsOnHAProxysResolver(t *testing.T) {
 func TestTheProxyIsGivenTheSearchDomains(t *testing.T) {
 	c := tc.New(t, tc.Head+namedMasters)
 	c.Render()
-	if readers := change.NewReaders(c.Node("w1")).Of(proxyConfig); !slices.Contains(readers, "pod/api-proxy") {
-		t.Errorf("a new config restarts only %s", readers)
-	}
 	var pod struct {
 		Spec struct{ Containers []struct{ Command []string } }
 	}

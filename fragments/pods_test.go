@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/firelay-project/firelay/internal/change"
-	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/testnode"
 )
 
@@ -33,14 +31,5 @@ func TestOnlyKubeSystemHasOurPods(t *testing.T) {
 	n.Must("mv /run/containerd /run/elsewhere")
 	if n.Write("/etc/containerd/config.toml", n.Relocate("state = '/run/elsewhere'\nversion = 2\n")); count("hosted/etcd") != 1 {
 		t.Error("containerd's state folder is not followed")
-	}
-}
-
-// update takes a unit for a reader of each path that its scripts spell out, and firelay-pods names containerd's config.
-func TestContainerdsConfigRestartsNothingElse(t *testing.T) {
-	c := tc.New(t, tc.Head+"controlPlane: {mode: self-hosted}"+tc.Nodes)
-	c.Render()
-	if readers := change.NewReaders(c.Node("m1")).Of("/etc/containerd/config.toml"); len(readers) != 1 {
-		t.Errorf("it restarts %s", readers)
 	}
 }

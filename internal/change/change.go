@@ -16,6 +16,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/firelay-project/firelay/internal/certpem"
+	"github.com/firelay-project/firelay/internal/compose"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -52,12 +53,12 @@ type Item struct {
 	Diff     string   `json:"diff,omitempty"` // Without secrets.
 }
 
-// Compare lists the differences between a machine's old and new config.
-func Compare(m *plan.Machine, before, after *rootfs.FS) (items []Item) {
+// Compare lists the differences between a machine's old files and those of its config.
+func Compare(c *compose.Config, before, after *rootfs.FS) (items []Item) {
 	if was, is := IdentityOf(before), IdentityOf(after); was != is {
 		return []Item{IdentityItem(was, is)}
 	}
-	readers := NewReaders(after)
+	readers := NewReaders(c, before, after)
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(before.Paths(), after.Paths()...)))) {
 		was, existed := before.Entries[path]
 		is, exists := after.Entries[path]
@@ -85,7 +86,7 @@ func Compare(m *plan.Machine, before, after *rootfs.FS) (items []Item) {
 		HoldBack(items, before, after, slices.DeleteFunc(Provisions(after), func(p Provision) bool { return slices.Contains(had, p) }))
 		items = append(items, Item{Action: Modify, Path: FixedPart, Effect: Reinstall, Diff: unified(fixedText(before), fixedText(after))})
 	}
-	if m.Pool {
+	if c.Machine.Pool {
 		for i := range items {
 			items[i].Effect, items[i].Restarts, items[i].Note = Reinstall, nil, "a pool's nodes are replaced, not updated"
 		}

@@ -1,13 +1,12 @@
 package change
 
 import (
-	"bytes"
 	"cmp"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -16,115 +15,78 @@ import (
 type Reader string
 
 // Bootstrap is the unit that applies manifests.
-const Bootstrap Reader = "bootstrap.service"
+const Bootstrap Reader = feature.BootstrapUnit
 
-// Readers knows what reads each file of a machine. A unit or pod reads the files
-// that it names, and those that they name in turn.
+// Readers knows what has to restart when a machine goes from one config to another.
+// Features declare that for their own files. What the user's fragments bring is searched for.
 type Readers struct {
-	fs      *rootfs.FS
-	files   map[string][]Reader
-	folders map[string][]Reader
+	features      *feature.List
+	declared      []feature.Reader // Those that this machine has.
+	search        *search
+	before, after *rootfs.FS
 }
 
-const (
-	trustedCAs        = "/etc/firelay/trusted-cas.pem"
-	labeller   Reader = "firelay-selinux.service"
-)
-
-// unspoken lists the readers that do not name what they read.
-var unspoken = map[string][]Reader{
-	"/etc/modules-load.d":         {"systemd-modules-load.service"},
-	"/etc/sysctl.d":               {"systemd-sysctl.service"},
-	"/etc/containerd/config.toml": {"containerd.service"},
-	trustedCAs:                    {"containerd.service"},
-	"/etc/calico-etcd":            {"pod/calico-etcd"},
-	"/etc/calico/pki":             {"pod/calico"},
+// NewReaders returns the readers of a config, whose files are after.
+func NewReaders(c *compose.Config, before, after *rootfs.FS) *Readers {
+	return newReaders(c.Features, c.IsUsers, before, after)
 }
 
-var afterDownloads = regexp.MustCompile(`(?m)^After=.*firelay-fetch\.service`)
-
-// NewReaders traces a machine's units and pods.
-func NewReaders(fs *rootfs.FS) *Readers {
-	r := &Readers{fs, map[string][]Reader{}, map[string][]Reader{}}
-	for _, name := range fs.Paths() {
-		entry := fs.Entries[name]
-		if unit := Reader(rootfs.UnitOf(name)); unit != "" && entry.Type == rootfs.File {
-			r.trace(unit, name)
-			for _, folder := range rootfs.Mentions(entry.Data, true) {
-				if fs.Entries[folder].Type == rootfs.Folder {
-					r.folders[folder] = append(r.folders[folder], unit)
-				}
-			}
-			if afterDownloads.Match(entry.Data) {
-				r.trace(unit, "/etc/firelay/downloads")
-			}
-		} else if strings.HasSuffix(path.Dir(name), "manifests") && bytes.Contains(entry.Data, []byte("FIRELAY_POD")) {
-			pod := Reader("pod/" + strings.TrimSuffix(path.Base(name), ".yaml"))
-			r.trace(pod, name)
-			if pod == "pod/etcd" { // It reads a copy of its config in /run.
-				r.trace(pod, "/etc/etcd/etcd.yaml")
-			}
-			if slices.Contains(rootfs.Mentions(entry.Data, true), "/etc/ssl/certs") { // It reads the system's CAs once.
-				r.trace(pod, trustedCAs)
-			}
-			if path.Base(path.Dir(name)) == "bootstrap-manifests" { // The spare is not what runs.
-				r.files[name] = nil
-			}
-		}
-	}
-	for _, folder := range rootfs.Mentions(fs.Entries["/opt/bin/firelay-selinux"].Data, true) {
-		r.folders[folder] = append(r.folders[folder], labeller)
-	}
-	return r
-}
-
-// trace also notes a file that the machine lacks, since an update may be removing it.
-func (r *Readers) trace(reader Reader, name string) {
-	entry := r.fs.Entries[name]
-	if entry.Type == rootfs.Folder || slices.Contains(r.files[name], reader) {
-		return
-	}
-	r.files[name] = append(r.files[name], reader)
-	for _, next := range rootfs.Mentions(entry.Data, true) {
-		r.trace(reader, next)
-	}
+func newReaders(features *feature.List, isUsers func(path string) bool, before, after *rootfs.FS) *Readers {
+	declared := slices.DeleteFunc(slices.Clone(features.Readers()), func(d feature.Reader) bool {
+		with, has := after.Entries[d.With]
+		return d.With != "" && (!has || with.Type != rootfs.File)
+	})
+	return &Readers{features, declared, newSearch(after, isUsers, declared), before, after}
 }
 
 // Of returns what has to restart when these paths change, in a safe order.
 func (r *Readers) Of(paths ...string) (readers []Reader) {
-	for _, name := range paths {
-		readers = append(readers, r.files[name]...)
-		for _, table := range []map[string][]Reader{r.folders, unspoken} {
-			for folder, list := range table {
-				if plan.Under(name, folder) {
-					readers = append(readers, list...)
-				}
+	for _, path := range paths {
+		readers = slices.Concat(readers, r.search.of(path), r.unitOf(path))
+		for _, d := range r.declared {
+			if plan.Under(path, d.Reads...) || path == feature.DownloadList && slices.ContainsFunc(d.Programs, r.replaces) {
+				readers = append(readers, Reader(d.Name))
 			}
 		}
-		if _, exists := r.fs.Entries[name]; !exists && strings.Contains(name, ".d/") && rootfs.UnitOf(name) != "" {
-			readers = append(readers, Reader(rootfs.UnitOf(name))) // It has lost a drop-in.
-		}
 	}
-	return Ordered(readers)
+	return Ordered(r.features, readers)
 }
 
-// earlyReaders restart first, in this order, since the others depend on them.
-var earlyReaders = []Reader{
-	labeller, "firelay-debian.service", "systemd-modules-load.service", "systemd-sysctl.service", "firelay-trust.service",
-	"firelay-firewall.service", "firelay-fetch.service", "containerd.service",
-	"etcd-prepare.service", "calico-etcd-prepare.service", "etcd.service", "kubelet.service", "pod/etcd",
+// unitOf returns the unit that has a new file or drop-in at a path, or has lost a drop-in.
+func (r *Readers) unitOf(path string) []Reader {
+	unit := rootfs.UnitOf(path)
+	entry, exists := r.after.Entries[path]
+	if unit != "" && (entry.Type == rootfs.File || !exists && path != rootfs.UnitDir+unit) {
+		return []Reader{Reader(unit)}
+	}
+	return nil
+}
+
+// replaces reports whether a program is fetched anew. A node does not show a list that the user has made secret.
+func (r *Readers) replaces(program string) bool {
+	return r.after.IsSecret(feature.DownloadList) || downloadOf(r.before, program) != downloadOf(r.after, program)
+}
+
+func downloadOf(fs *rootfs.FS, program string) string {
+	for line := range strings.Lines(string(fs.Entries[feature.DownloadList].Data)) {
+		if strings.HasPrefix(line, program+" ") {
+			return line
+		}
+	}
+	return ""
 }
 
 // Ordered sorts readers into the order in which they restart, each once.
-func Ordered(readers []Reader) []Reader {
-	rank := func(r Reader) int {
-		if i := slices.Index(earlyReaders, r); i >= 0 {
-			return i
-		} else if r == Bootstrap { // It needs the API back.
-			return len(earlyReaders) + 1
+func Ordered(features *feature.List, readers []Reader) []Reader {
+	declared := features.Readers()
+	place := func(r Reader) []int {
+		for i, d := range declared {
+			if Reader(d.Name) == r && d.Turn != 0 {
+				return []int{int(d.Turn), i}
+			}
 		}
-		return len(earlyReaders)
+		return []int{0}
 	}
-	slices.SortFunc(readers, func(a, b Reader) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
+	slices.SortFunc(readers, func(a, b Reader) int { return cmp.Or(slices.Compare(place(a), place(b)), cmp.Compare(a, b)) })
 	return slices.Compact(readers)
 }

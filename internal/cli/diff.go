@@ -118,7 +118,7 @@ func (a *app) difference(changes *outdir.Changes, readOld func(name string) ([]b
 		if !reflect.DeepEqual(before.Rest.Ignition.Proxy, after.Rest.Ignition.Proxy) {
 			reproxied = append(reproxied, string(c.Machine.Name))
 		}
-		groups.Add(c.Machine, change.Compare(c.Machine, before, after))
+		groups.Add(c.Machine, change.Compare(c, before, after))
 	}
 	if len(reproxied) > 0 {
 		d.Notes = append(d.Notes, fmt.Sprintf("the proxy through which Ignition gets remote files changes for %s, at the next install or boot from RAM", some(reproxied)))

@@ -48,8 +48,9 @@ func New(p *plan.Plan, features *feature.List, library Library, assets *feature.
 
 // Config is a machine's finished Ignition config.
 type Config struct {
-	Machine *plan.Machine
-	JSON    []byte
+	Machine  *plan.Machine
+	Features *feature.List
+	JSON     []byte
 	// Installer is the config that writes JSON to disk, for a node that is installed from the network.
 	Installer []byte
 
@@ -64,10 +65,16 @@ func (c *Config) Origin(path string) string {
 	return "firelay"
 }
 
+// IsUsers reports whether one of the user's fragments put an entry into the config.
+func (c *Config) IsUsers(path string) bool {
+	f := c.shape.origins[path]
+	return f != nil && f.isUsers()
+}
+
 // Locate returns where the user's fragments set a path, or a section such as storage.disks.
 func (c *Config) Locate(name string) (at config.Position) {
-	if f := c.shape.origins[name]; f != nil && f.isUsers() {
-		return f.position(name)
+	if c.IsUsers(name) {
+		return c.shape.origins[name].position(name)
 	}
 	for _, f := range c.shape.list {
 		if !f.isUsers() {
@@ -85,7 +92,7 @@ func (c *Config) Locate(name string) (at config.Position) {
 func (c *Composer) Compose(ctx context.Context, machines []*plan.Machine, progress func(total int)) ([]*Config, config.Problems, error) {
 	configs := make([]*Config, len(machines))
 	for i, m := range machines {
-		configs[i] = &Config{Machine: m, shape: c.nodeShape(m)}
+		configs[i] = &Config{Machine: m, Features: c.features, shape: c.nodeShape(m)}
 		if c.plan.BootsFromNetwork(m) && m.InstallDisk != "" {
 			configs[i].installerShape = c.shapeOf(m, c.fragmentsOf(m, feature.Installer, nil))
 		}

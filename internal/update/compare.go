@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/change"
+	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	"github.com/firelay-project/firelay/internal/secrets"
@@ -38,9 +39,9 @@ func (n *Node) HasWork() bool {
 }
 
 // compare lists the steps in the order in which they are safe to take.
-func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
+func (u *Updater) compare(c *compose.Config, want *rootfs.FS, s *state) *Node {
 	has := s.files(want)
-	n := &Node{Machine: m, runs: running(has, s.runs), render: s.render()}
+	n := &Node{Machine: c.Machine, runs: running(has, s.runs), render: s.render()}
 	if was, is := change.IdentityOf(has), change.IdentityOf(want); was != is {
 		n.Items = []change.Item{change.IdentityItem(was, is)}
 		return n
@@ -51,7 +52,7 @@ func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
 		n.Items = slices.Insert(n.Items, 0, change.Item{Action: change.Modify, Path: change.FixedPart, Effect: change.Reinstall})
 	}
 	change.MarkLockOuts(n.Items, has, want)
-	n.markFirewall(u.Plan.Network, s.client)
+	markRefusals(n.Items, c.Features, s.client)
 	n.addInventory(s)
 
 	var touched []string
@@ -63,7 +64,7 @@ func (u *Updater) compare(m *plan.Machine, want *rootfs.FS, s *state) *Node {
 			touched = append(touched, item.Path)
 		}
 	}
-	n.Restarts = change.Ordered(append(n.Restarts, change.NewReaders(want).Of(touched...)...))
+	n.Restarts = change.Ordered(c.Features, append(n.Restarts, change.NewReaders(c, has, want).Of(touched...)...))
 	n.Moves = moves(has, want, n.runs, touched)
 	n.Diverged = n.HasWork() && diverged(n.render, u.Render)
 	return n
@@ -127,21 +128,11 @@ func (n *Node) addInventory(s *state) {
 	}
 }
 
-// markFirewall warns if new rules would refuse the very address that this update comes from.
-func (n *Node) markFirewall(network config.Network, client netip.Addr) {
-	const sshPort = 22
-	sources := network.FirewallAllow.SSH
-	for _, open := range network.FirewallAllow.Ports {
-		if open.Protocol == "tcp" && open.Port.First <= sshPort && sshPort <= open.Port.Last {
-			sources = slices.Concat(sources, open.From)
-		}
-	}
-	if _, allowed := sources.Around(client); allowed || !client.IsValid() {
-		return
-	}
-	for i, item := range n.Items {
-		if item.Path == "/etc/firelay/firewall-rules.nft" && item.Action != change.Remove {
-			n.Items[i].LockOut(": this login comes from " + client.String() + ", which network.firewallAllow.ssh does not cover")
+// markRefusals warns of a change that would refuse the very address that this update comes from.
+func markRefusals(items []change.Item, features *feature.List, login netip.Addr) {
+	for i, item := range items {
+		if why := features.LocksOut(item.Path, login); why != "" && login.IsValid() {
+			items[i].LockOut(": " + why)
 		}
 	}
 }

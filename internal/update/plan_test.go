@@ -23,7 +23,7 @@ func (s *site) diffAndPlan(edit func()) (diff, plan string) {
 	before := s.Node("w1")
 	edit()
 	plan = s.plan("w1")
-	for _, item := range change.Compare(s.Render().Plan.Machines[1], before, s.Node("w1")) {
+	for _, item := range change.Compare(s.Render().Configs[1], before, s.Node("w1")) {
 		diff += fmt.Sprintln("w1", item.Action, item.Path, item.Effect, item.Note)
 	}
 	return diff, plan

@@ -95,7 +95,7 @@ func (u *Updater) survey(ctx context.Context, selected []*plan.Machine) ([]*Node
 		case err == nil && !isSelected:
 			n.runs, n.render = running(s.files(want), s.runs), s.render()
 		case err == nil:
-			*n = *u.compare(n.Machine, want, s)
+			*n = *u.compare(configs[n], want, s)
 			if !n.HasWork() {
 				n.want = nil // A large cluster's files need not all stay in memory.
 			}
