@@ -16,7 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/health"
 	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/remote"
 	"github.com/firelay-project/firelay/internal/target"
 	"github.com/firelay-project/firelay/internal/update"
 )
@@ -78,7 +80,7 @@ func (c *updateCall) run(ctx context.Context, names []string) error {
 		return err
 	}
 	c.printUpdate(nodes)
-	if c.dryRun || !slices.ContainsFunc(nodes, (*update.Node).HasWork) {
+	if c.dryRun || !slices.ContainsFunc(nodes, func(n *update.Node) bool { return n.Pending }) {
 		return nil
 	}
 	if !c.yes && !c.confirm(ctx) {
@@ -117,8 +119,12 @@ func (c *updateCall) prepare(ctx context.Context, names []string) ([]*plan.Machi
 	if len(job.Changes.Write) > 0 {
 		return nil, fmt.Errorf("%s is not up to date; look at `firelay diff`, and run `firelay render`", job.Out())
 	}
-	u.Plan, u.Configs, u.Render, u.SSHConfig = job.Plan, job.Configs, job.Render, job.Out().Path(target.SSHConfigPath)
-	u.KnownHosts, err = filepath.Abs(job.Out().Path(target.KnownHostsPath))
+	ssh := &remote.SSH{Config: job.Out().Path(target.SSHConfigPath), Patience: u.Patience}
+	if job.Plan.HasHostKeys() {
+		ssh.KnownHosts, err = filepath.Abs(job.Out().Path(target.KnownHostsPath))
+	}
+	u.Plan, u.Configs, u.Render = job.Plan, job.Configs, job.Render
+	u.Judge = health.Judge{Runner: ssh, Needs: job.Features.Health()}
 	return selected, err
 }
 

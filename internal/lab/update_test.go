@@ -91,7 +91,7 @@ func oneOperatorAtATime(t *testing.T, c *cluster) {
 	eventually(t, "the first operator's stop", func() error { return holds(first.log(), "has lost the lock") })
 	open()
 	<-second.ended
-	check(t, holds(second.log(), "Up to date: m1."))
+	check(t, holds(second.log(), "finish an update that was cut short", "m1: done")) // The node had undone the first's.
 	check(t, holds(c.node("m1").read(t, "/etc/kubernetes/kubelet/config.yaml"), "maxPods: 50"))
 	check(t, gives(c.firelay("update", "--yes"))("Up to date: m1."))
 }
@@ -106,7 +106,7 @@ func noAgentAndNoStranger(t *testing.T, c *cluster) {
 	stranger, scheduler := must(m1.run("pgrep -f 'sleep [9]999'"))(t), must(m1.run("pgrep -x kube-scheduler"))(t)
 
 	// The login prints text with no newline, and the operator's own config forwards the agent.
-	must(m1.run(`echo 'printf Welcome; echo "agent=$SSH_AUTH_SOCK" >>/tmp/logins' >/etc/ssh/sshrc; echo >>/etc/kubernetes/scheduler.yaml`))(t)
+	must(m1.run(`echo 'printf Welcome; echo "agent=$SSH_AUTH_SOCK from $SSH_CLIENT" >>/tmp/logins' >/etc/ssh/sshrc; echo >>/etc/kubernetes/scheduler.yaml`))(t)
 	check(t, os.MkdirAll(c.path("ssh"), 0o700))
 	c.write(t, "ssh/config", "ForwardAgent yes\n")
 	asOperator := []string{"unshare", "--mount", "--propagation", "private", "sh", "-ec", `mkdir -p "$1/.ssh" && mount --bind ssh "$1/.ssh" && shift && exec "$@"`, "-", must(user.Current())(t).HomeDir}
@@ -114,8 +114,9 @@ func noAgentAndNoStranger(t *testing.T, c *cluster) {
 	if check(t, holds(plan, "restart pod/kube-scheduler")); strings.Contains(plan, "reinstall") {
 		t.Errorf("the login's text was read as the node's:\n%s", plan)
 	}
-	if logins := must(m1.run("sort -u /tmp/logins; rm /etc/ssh/sshrc"))(t); logins != "agent=\n" {
-		t.Errorf("the node had the operator's agent:\n%s", logins)
+	logins := must(m1.run("sort -u /tmp/logins; rm /etc/ssh/sshrc"))(t)
+	if !strings.HasPrefix(logins, "agent= from") || strings.Count(logins, "\n") != 1 {
+		t.Errorf("want one connection, without the operator's agent:\n%s", logins)
 	}
 	check(t, gives(m1.run("pgrep -f 'sleep [9]999'"))(stranger))
 	if must(m1.run("pgrep -x kube-scheduler"))(t) == scheduler {

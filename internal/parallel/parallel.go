@@ -1,4 +1,4 @@
-// Package parallel spreads a loop over all cores.
+// Package parallel runs a loop's turns side by side.
 package parallel
 
 import (
@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Each calls do for 0 to n-1. After an error it starts no more calls, and
+// Each calls do for 0 to n-1, on all cores. After an error it starts no more calls, and
 // returns that error.
 func Each(n int, do func(i int) error) error {
 	var group errgroup.Group
@@ -25,4 +25,16 @@ func Each(n int, do func(i int) error) error {
 		})
 	}
 	return group.Wait()
+}
+
+// All calls do for every item, so many at once, and returns each one's error.
+func All[T any](items []T, atOnce int, do func(T) error) []error {
+	failures := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i, item := range items {
+		group.Go(func() error { failures[i] = do(item); return nil })
+	}
+	_ = group.Wait() // No call above returns an error.
+	return failures
 }

@@ -62,3 +62,12 @@ func TestWhatGoesRoundTheProxyIsNamed(t *testing.T) {
 		tc.New(t, tc.Head+onVLAN+keys).Finds(want)
 	}
 }
+
+func TestTheUsersOwnSSHConfigCannotForwardTheAgent(t *testing.T) {
+	c := tc.New(t, tc.Head+tc.Nodes)
+	nodes := c.Render().Plan.Machines
+	ours, _, _ := strings.Cut(c.Read("out/site/ssh_config"), "Include")
+	if strings.Count(ours, "ForwardAgent no") != len(nodes) {
+		t.Error(ours)
+	}
+}

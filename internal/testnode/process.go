@@ -54,6 +54,11 @@ func (n *Node) Command(line string) *exec.Cmd {
 	return cmd
 }
 
+// Login is like Command for a line that ssh would bring.
+func (n *Node) Login(line string) *exec.Cmd {
+	return n.Command(`sudo() { "${@:2}"; }; SSH_CLIENT='198.51.100.7 50000 22'` + "\n" + line)
+}
+
 // Process is a line of bash that runs beside the test.
 type Process struct {
 	node  *Node

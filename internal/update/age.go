@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/secrets"
 )
 
@@ -29,9 +28,10 @@ func diverged(node, ours secrets.Render) bool {
 func (u *Updater) checkAge(nodes []*Node) error {
 	const advice = "nothing was changed; get the newest cluster file, firelay.lock and store, and render again, or pass --allow-older"
 	// Manifests are the whole cluster's, whichever master applies them.
-	applies := slices.ContainsFunc(nodes, func(n *Node) bool { return slices.Contains(n.Restarts, change.Bootstrap) })
+	applies := slices.ContainsFunc(nodes, (*Node).appliesManifests)
 	for _, n := range nodes {
-		if affected := n.HasWork() || applies && n.Machine.IsMaster(); u.AllowOlder || !affected {
+		affected := n.Pending || applies && n.Machine.IsMaster()
+		if u.AllowOlder || !affected {
 			continue
 		}
 		var older error
@@ -39,7 +39,7 @@ func (u *Updater) checkAge(nodes []*Node) error {
 			older = fmt.Errorf("%s has render %d, and this is render %d", n.Machine.Name, n.render.Serial, u.Render.Serial)
 		}
 		for _, m := range n.Moves {
-			if m.To.known() && m.To.before(m.From) {
+			if m.To.Known() && m.To.Before(m.From) {
 				older = errors.Join(older, fmt.Errorf("it would take %s's %s", n.Machine.Name, m))
 			}
 		}

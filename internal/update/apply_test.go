@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/firelay-project/firelay/fragments"
-	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/rollout"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/testnode"
 )
@@ -49,6 +48,8 @@ for name in install ln cp mv rm mkdir tar touch find timeout; do eval "$name() {
 export -f step
 export `
 
+func allIsWell(context.Context, rollout.Restarted) error { return nil }
+
 func TestAFaultAtAnyStepLeavesTheNodeWhollyOldOrWhollyNew(t *testing.T) {
 	for name, fault := range map[string]string{
 		"a command fails": "ONCE=false",
@@ -63,14 +64,14 @@ func TestAFaultAtAnyStepLeavesTheNodeWhollyOldOrWhollyNew(t *testing.T) {
 			u := s.updater()
 			nodes, err := u.Inspect(t.Context(), u.Plan.Machines[1:])
 			tc.Check(t, err)
-			tc.Check(t, u.apply(t.Context(), nodes[0]))
+			tc.Check(t, nodes[0].Take(t.Context(), allIsWell))
 			fresh := disk(t, s.nodes["w1"])
 
 			outcomes := map[string]int{}
 			for at := 1; ; at++ {
 				w1 := install(t, first)
 				s.nodes["w1"], s.login["w1 apply"] = w1, fmt.Sprint(faults, "AT=", at, " ONCE= FROM_THEN_ON= ", fault)
-				err := u.apply(t.Context(), nodes[0])
+				err := nodes[0].Take(t.Context(), allIsWell)
 				if !w1.Has("/test/struck") {
 					break
 				}
@@ -78,7 +79,7 @@ func TestAFaultAtAnyStepLeavesTheNodeWhollyOldOrWhollyNew(t *testing.T) {
 				if name == "the node dies" || w1.Read("/etc/app/config") == "new" {
 					if err != nil { // The next run finishes it.
 						s.login["w1 apply"] = ""
-						err = u.apply(t.Context(), nodes[0])
+						err = nodes[0].Take(t.Context(), allIsWell)
 					}
 					want, outcome = fresh, "new"
 				}
@@ -105,31 +106,66 @@ func TestOnlyOurOwnPodsAreRestarted(t *testing.T) {
 	}
 }
 
-func TestANodeFinishesAloneAndNobodyGoesOnMeanwhile(t *testing.T) {
-	s := newSite(t, tc.Head+tc.Nodes+"  - {name: m2, role: master, ip: 192.0.2.12}\n")
+const twoMasters = tc.Head + tc.Nodes + "  - {name: m2, role: master, ip: 192.0.2.12}\n"
+
+func TestANodeThatIsLeftAloneUndoesAndNobodyGoesOnMeanwhile(t *testing.T) {
+	s := newSite(t, twoMasters)
 	m1 := s.nodes["m1"]
+	old := disk(t, m1)
 	m1.Fake("/test/units/kubelet.service", ": >/test/reached; until [[ -e /test/go ]]; do command sleep 0.05; done")
 	s.Edit("\nnodes:", "  kubelet: {config: {maxPods: 50}}\nnodes:")
+	s.overSSH = true
 	u := s.updater()
-	direct := u.connect
-	u.connect = func(m *plan.Machine, remote string) *exec.Cmd { // As with ssh, the script outlives the program that we start.
-		cmd := direct(m, remote)
-		cmd.Args[2] = "(" + cmd.Args[2] + "); exit"
-		return cmd
-	}
 	ctx, interrupt := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- s.updateWith(ctx, u) }()
 	testnode.Eventually(t, func() error { _, err := m1.Run("ls /test/reached"); return err })
 	interrupt()
 	tc.Contains(t, fmt.Sprint(<-ended), "the node finishes or undoes its part by itself")
-	tc.Contains(t, fmt.Sprint(u.checkOthers(t.Context(), u.Plan.Masters[1])), "m1 is not healthy", "an earlier update is still at work here")
+	tc.Contains(t, fmt.Sprint(u.Steady(t.Context(), u.Plan.Masters)), "m1 is not healthy", "an earlier update is still at work here")
 
 	m1.Write("/test/go", "")
 	m1.Must("flock /var/lib/firelay/update true")
-	if plan := s.plan(); strings.Contains(plan, "m1 ") || !strings.Contains(plan, "m2 change") {
-		t.Errorf("want m1 done and m2 left:\n%s", plan)
+	if diff := cmp.Diff(old, disk(t, m1)); diff != "" {
+		t.Error(diff)
 	}
+	tc.Contains(t, s.plan(), "m1 is unfinished", "m1 change", "m2 change")
+	tc.Check(t, s.update())
+	tc.Contains(t, s.plan(), "up to date")
+}
+
+func TestANodeThatHearsNothingSaysSo(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes)
+	s.nodes["w1"].Write("/etc/hostname", "drifted")
+	s.login["w1 apply"] = `read() { [[ $2 != -t ]] && builtin read "$@"; }; export -f read`
+	tc.Contains(t, fmt.Sprint(s.update()), "w1 heard nothing from here for too long")
+	tc.Contains(t, s.nodes["w1"].Read("/etc/hostname"), "drifted")
+}
+
+func TestALoginsExitStatusIsNotTheScripts(t *testing.T) {
+	s := newSite(t, tc.Head+tc.Nodes)
+	s.nodes["w1"].Write("/etc/hostname", "drifted")
+	s.login["w1 apply"] = "echo Change your password; exit 3"
+	tc.Contains(t, fmt.Sprint(s.update()), "updating w1: exit status 3: Change your password")
+}
+
+func TestForceMendsAClusterThatIsDown(t *testing.T) {
+	s := newSite(t, twoMasters)
+	s.nodes["m1"].Write("/etc/hostname", "drifted")
+	s.nodes["m1"].Write("/test/sick", "")
+	s.nodes["m2"].Write("/test/sick", "")
+	tc.Contains(t, fmt.Sprint(s.update()), "stopped before m1, because m2 is not healthy", "--force")
+	u := s.updater()
+	u.Force = true
+	tc.Check(t, s.updateWith(t.Context(), u))
+	tc.Contains(t, s.plan(), "up to date")
+}
+
+func TestTheFirewallIsReloadedAndNeverStopped(t *testing.T) {
+	s := newSite(t, tc.Head+"network: {firewall: true, nodeCIDR: 192.0.2.0/24}"+tc.Nodes)
+	s.Edit("0/24", "0/25")
+	tc.Check(t, s.update("w1"))
+	tc.Contains(t, s.nodes["w1"].Calls(), "systemctl reload-or-restart -- firelay-firewall.service")
 }
 
 func TestDebianAndFlatcarGetTheirCopyOfTheKeys(t *testing.T) {

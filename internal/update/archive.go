@@ -27,7 +27,7 @@ func (n *Node) archive(render secrets.Render) ([]byte, error) {
 		_, writeErr := w.Write(contents)
 		err = errors.Join(err, headerErr, writeErr)
 	}
-	var steps, restarts []byte
+	var steps, restarts, reloads []byte
 	note := func(file string, text []byte) {
 		add(path.Base(file), text)
 		steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\t%s\n", rootfs.File, file, path.Base(file))
@@ -53,7 +53,13 @@ func (n *Node) archive(render secrets.Render) ([]byte, error) {
 	for _, reader := range n.Restarts {
 		restarts = fmt.Appendln(restarts, reader)
 	}
+	for _, reader := range n.features.Readers() {
+		if reader.Reload {
+			reloads = fmt.Appendln(reloads, reader.Name)
+		}
+	}
 	add("steps", steps)
+	add("reloads", reloads)
 	add("restarts", restarts)
 	err = errors.Join(err, w.Close())
 	return data.Bytes(), err

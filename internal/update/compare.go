@@ -9,44 +9,36 @@ import (
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/compose"
 	"github.com/firelay-project/firelay/internal/feature"
-	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 // Node is what an update would do to one node.
 type Node struct {
-	Machine  *plan.Machine
-	Moves    []Move
+	rollout.State
 	Items    []change.Item
 	Restarts []change.Reader
-	// Unfinished is set if an earlier update was cut short on this node.
-	Unfinished bool
 	// Diverged is set if its last update came from a checkout that this one has not seen.
 	Diverged bool
 
-	want   *rootfs.FS
-	runs   map[Component]Release
-	render secrets.Render
+	updater  *Updater
+	features *feature.List
+	want     *rootfs.FS
+	render   secrets.Render
 
 	owesManifests   bool // Its unfinished update may have applied some.
 	leavesManifests bool // A later master applies them.
 }
 
-// HasWork reports whether there is anything to apply.
-func (n *Node) HasWork() bool {
-	return n.Unfinished || slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update })
-}
-
 // compare lists the steps in the order in which they are safe to take.
-func (u *Updater) compare(c *compose.Config, want *rootfs.FS, s *state) *Node {
-	has := s.files(want)
-	n := &Node{Machine: c.Machine, runs: running(has, s.runs), render: s.render()}
-	if was, is := change.IdentityOf(has), change.IdentityOf(want); was != is {
-		n.Items = []change.Item{change.IdentityItem(was, is)}
-		return n
+func (n *Node) compare(c *compose.Config, has, want *rootfs.FS, s *state) {
+	was, is := change.IdentityOf(has), change.IdentityOf(want)
+	if was != is {
+		n.Items, n.Unfinished = []change.Item{change.IdentityItem(was, is)}, false
+		return
 	}
-	n.want, n.Unfinished, n.Items = want, s.unfinished, slices.Concat(s.removals(want), s.writes(want), s.switches(want))
+	n.features, n.want, n.Items = c.Features, want, slices.Concat(s.removals(want), s.writes(want), s.switches(want))
 	if digest, _, _ := strings.Cut(string(want.Entries[rootfs.Inventory].Data), "\n"); digest != s.inventory[0] {
 		change.HoldBack(n.Items, has, want, s.lacks)
 		n.Items = slices.Insert(n.Items, 0, change.Item{Action: change.Modify, Path: change.FixedPart, Effect: change.Reinstall})
@@ -65,9 +57,12 @@ func (u *Updater) compare(c *compose.Config, want *rootfs.FS, s *state) *Node {
 		}
 	}
 	n.Restarts = change.Ordered(c.Features, append(n.Restarts, change.NewReaders(c, has, want).Of(touched...)...))
-	n.Moves = moves(has, want, n.runs, touched)
-	n.Diverged = n.HasWork() && diverged(n.render, u.Render)
-	return n
+	n.Moves = moves(has, want, n.Runs, touched)
+	n.Pending = n.Unfinished || slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update })
+	n.Diverged = n.Pending && diverged(n.render, n.updater.Render)
+	if !n.Pending {
+		n.want = nil // A large cluster's files need not all stay in memory.
+	}
 }
 
 func pathItem(action change.Action, path string) change.Item {

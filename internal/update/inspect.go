@@ -11,6 +11,8 @@ import (
 
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/remote"
+	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
 
@@ -21,7 +23,7 @@ type state struct {
 	texts     map[string][]byte   // Of the files that differ and hold no secret, and of a few more.
 	units     map[string]string   // What systemctl is-enabled says.
 	lacks     []change.Provision
-	runs      map[Component]Release
+	runs      map[rollout.Component]rollout.Release
 	client    netip.Addr // Where it sees our ssh come from.
 
 	unfinished bool
@@ -50,23 +52,13 @@ func questions(want *rootfs.FS) (text []byte) {
 
 func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-// records splits a script's results into the fields of each line that has two or more.
-func records(answer string) (lines [][]string) {
-	for line := range strings.Lines(answer) {
-		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t"); len(fields) > 1 {
-			lines = append(lines, fields)
-		}
-	}
-	return lines
-}
-
 func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS) (*state, error) {
-	answer, err := u.run(ctx, m, verbInspect, questions(want))
+	answer, err := u.Runner.Run(ctx, m, remote.Command{Name: "inspect", Script: inspectScript, Input: questions(want)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot inspect %s: %w", m.Name, err)
 	}
-	s := &state{entries: map[string][]string{}, texts: map[string][]byte{}, units: map[string]string{}, runs: map[Component]Release{}}
-	for _, f := range records(answer) {
+	s := &state{entries: map[string][]string{}, texts: map[string][]byte{}, units: map[string]string{}, runs: map[rollout.Component]rollout.Release{}}
+	for _, f := range remote.Records(answer) {
 		switch last := f[len(f)-1]; f[0] {
 		case "inventory":
 			s.inventory = append(s.inventory, f[1])
@@ -81,7 +73,7 @@ func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS)
 		case "lacks":
 			s.lacks = append(s.lacks, change.Provision{Kind: change.ProvisionKind(f[1]), Name: f[len(f)-2], Detail: last})
 		case "runs":
-			s.runs[Component(f[1])] = releaseIn(last)
+			s.runs[rollout.Component(f[1])] = releaseIn(last)
 		case "client":
 			s.client, _ = netip.ParseAddr(last) // Without it, the firewall goes unchecked.
 		case "unfinished":

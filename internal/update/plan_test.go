@@ -2,13 +2,10 @@ package update
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/change"
-	"github.com/firelay-project/firelay/internal/plan"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
 
@@ -204,20 +201,11 @@ func TestACheckoutThatWentItsOwnWayIsNamed(t *testing.T) {
 	tc.Contains(t, s.plan(), "w1 has diverged")
 }
 
-func TestServersGoFirstAndManifestsWaitForTheLastMaster(t *testing.T) {
-	node := func(name config.Name, role config.Role, restarts ...change.Reader) *Node {
-		return &Node{Machine: &plan.Machine{Node: config.Node{Name: name, Role: role}}, Restarts: restarts, Unfinished: name == "m3"}
-	}
-	u := &Updater{Plan: &plan.Plan{Cluster: &config.Cluster{}}}
-	var got []string
-	for _, n := range u.order([]*Node{
-		node("w1", config.RoleWorker), node("m1", config.RoleMaster, change.Bootstrap),
-		node("m2", config.RoleMaster, change.Bootstrap), node("m3", config.RoleMaster), node("e1", config.RoleEtcd),
-	}) {
-		got = append(got, fmt.Sprint(n.Machine.Name, n.Restarts))
-	}
-	if !slices.Equal(got, []string{"m3[]", "e1[]", "m1[]", "m2[bootstrap.service]", "w1[]"}) {
-		t.Error(got)
+func TestManifestsWaitForTheLastMasterThatHasThem(t *testing.T) {
+	nodes := []*Node{{Restarts: []change.Reader{change.Bootstrap}}, {Restarts: []change.Reader{change.Bootstrap}}, {}}
+	leaveManifestsToTheLast(nodes)
+	if nodes[0].appliesManifests() || !nodes[0].leavesManifests || !nodes[1].appliesManifests() {
+		t.Errorf("the first restarts %s, and the second %s", nodes[0].Restarts, nodes[1].Restarts)
 	}
 }
 

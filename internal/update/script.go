@@ -11,42 +11,10 @@ import (
 //go:embed node
 var parts embed.FS
 
-// verb is what a call does on a node.
-type verb string
-
-const (
-	verbInspect verb = "inspect"
-	verbHealth  verb = "health"
-	verbApply   verb = "apply"
-	verbForce   verb = "force"
-	verbTake    verb = "take"
-	verbSeize   verb = "seize"
-	verbRenew   verb = "renew"
-	verbRelease verb = "release"
+var (
+	inspectScript = joinParts("common", "inspect") + "inspect"
+	applyScript   = joinParts("common", "journal", "before", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
 )
-
-// The exit codes of apply and force.
-const (
-	exitPutBack     = 3
-	exitStillBroken = 4
-	exitHalfBack    = 5
-	exitNoWayBack   = 6
-)
-
-// script joins the files of node/ that a verb needs. It brings all that it uses,
-// since the node may have been installed by any release.
-func (v verb) script() string {
-	switch v {
-	case verbInspect:
-		return joinParts("inspect") + `inspect "$3"`
-	case verbHealth:
-		return joinParts("health") + "health"
-	case verbApply, verbForce:
-		return joinParts("health", "journal", "before", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
-	default:
-		return joinParts("lock") + "lock"
-	}
-}
 
 // asFunction brings along a script that a node may lack. It runs in a shell of its own, with its own options.
 func asFunction(name string) string {
@@ -55,7 +23,7 @@ func asFunction(name string) string {
 
 func joinParts(names ...string) string {
 	var text strings.Builder
-	for _, name := range append([]string{"common"}, names...) {
+	for _, name := range names {
 		text.WriteString(embedded(parts, "node/"+name+".sh"))
 	}
 	return text.String()

@@ -16,10 +16,14 @@ import (
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/fragments"
 	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/health"
 	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/remote"
+	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 	"github.com/firelay-project/firelay/internal/testnode"
+	"github.com/firelay-project/firelay/internal/testremote"
 )
 
 // These tests run the real scripts on rendered files. ssh, systemd, the API and the
@@ -30,12 +34,13 @@ type site struct {
 	*tc.Cluster
 	t     *testing.T
 	nodes map[config.Name]*testnode.Node
-	// login holds lines of bash that run on a node before a verb does, by "NODE VERB".
-	login map[string]string
+	// login holds lines of bash that run on a node before a command does, by "NODE COMMAND".
+	login   map[string]string
+	overSSH bool
 }
 
 // prelude makes a wait of a second count as five minutes, so that nothing depends on the real clock.
-const prelude = `sudo() { "${@:2}"; }; sleep() { SECONDS=$((SECONDS + 300)); }; export -f sleep
+const prelude = `sleep() { SECONDS=$((SECONDS + 300)); }; export -f sleep
 `
 
 const patience = 10 * time.Minute
@@ -58,10 +63,11 @@ var fakes = map[string]string{
 		if [[ -e /test/sick ]] || grep -qs poison /etc/app/config; then echo "connection refused" >&2; exit 7; fi
 		case ${*: -1} in
 		*/version) echo "\"gitVersion\": \"$(cat /test/api-version || grep -o 'v1\.[0-9]*\.[0-9]*$' /etc/kubernetes/manifests/kube-apiserver.yaml)\"" ;;
-		*/leases/*) echo "\"renewTime\":\"$EPOCHREALTIME\"" ;;
-		*) echo '"type":"Ready","status":"True"' ;;
+		*/leases/*) date -u +'{"spec":{"renewTime":"%FT%T.%NZ"}}' ;;
+		*) echo '{"status":{"conditions":[{"type":"Ready","status":"True"}]}}' ;;
 		esac`,
-	"firelay-etcd": `[[ $* != *status ]] || echo "url, id, $(cat /test/etcd-version), $(cat /test/etcd-storage || echo 3.6.0), 20 kB"`,
+	"firelay-etcd": `[[ $* == *status ]] || { echo '[{"health":true}]'; exit; }
+		echo "url, id, $(cat /test/etcd-version), $(cat /test/etcd-storage || echo 3.6.0), 20 kB"`,
 	"firelay-kubectl": `case "$*" in
 		*"get configmap"*) cat /test/digest 2>/dev/null || true ;;
 		*"create configmap"*) grep -o 'digest=[^ ]*' <<<"$*" | cut -d= -f2 ;;
@@ -77,7 +83,7 @@ var fakes = map[string]string{
 func newSite(t *testing.T, text string, files ...string) *site {
 	t.Helper()
 	t.Parallel()
-	s := &site{tc.New(t, text, files...), t, map[config.Name]*testnode.Node{}, map[string]string{}}
+	s := &site{Cluster: tc.New(t, text, files...), t: t, nodes: map[config.Name]*testnode.Node{}, login: map[string]string{}}
 	for _, c := range s.updater().Configs {
 		s.nodes[c.Machine.Name] = install(t, c)
 	}
@@ -88,7 +94,7 @@ func newSite(t *testing.T, text string, files ...string) *site {
 func install(t *testing.T, c *compose.Config) *testnode.Node {
 	t.Helper()
 	n := testnode.New(t)
-	n.Env = []string{"FIRELAY_ROOT=" + n.Root, "SSH_CLIENT=198.51.100.7 50000 22"}
+	n.Env = []string{"FIRELAY_ROOT=" + n.Root}
 	want, err := rootfs.Parse(c.JSON)
 	tc.Check(t, err)
 	for path, entry := range want.Entries {
@@ -122,23 +128,26 @@ func install(t *testing.T, c *compose.Config) *testnode.Node {
 	return n
 }
 
-var (
-	ownerID  = regexp.MustCompile(`"user":\{"id":\d+\},`)
-	callVerb = regexp.MustCompile(`firelay-update \d+ (\w+) \S+$`)
-)
+var ownerID = regexp.MustCompile(`"user":\{"id":\d+\},`)
 
-// updater renders the cluster file.
+// updater renders the cluster file. It has no patience, so each health check gets one look.
 func (s *site) updater() *Updater {
 	s.t.Helper()
 	job := s.Render()
 	for _, c := range job.Configs {
 		c.JSON = ownerID.ReplaceAll(c.JSON, nil)
 	}
+	runner := testremote.Runner(func(ctx context.Context, m *plan.Machine, c remote.Command) (string, error) {
+		return c.Run(ctx, patience, func(line string) *exec.Cmd {
+			if s.overSSH { // The script outlives the program that we start.
+				line = "(" + line + "); exit"
+			}
+			return s.nodes[m.Name].Login(prelude + s.login[string(m.Name)+" "+c.Name] + "\n" + line)
+		})
+	})
 	return &Updater{
-		Plan: job.Plan, Configs: job.Configs, Render: job.Render, Batch: 5, Patience: patience, Report: func(*plan.Machine, string) {},
-		connect: func(m *plan.Machine, remote string) *exec.Cmd {
-			return s.nodes[m.Name].Command(prelude + s.login[string(m.Name)+" "+callVerb.FindStringSubmatch(remote)[1]] + "\n" + remote)
-		},
+		Cluster: rollout.Cluster{Plan: job.Plan, Judge: health.Judge{Runner: runner, Needs: job.Features.Health()}, Batch: 5},
+		Configs: job.Configs, Render: job.Render, Report: func(*plan.Machine, string) {},
 	}
 }
 

@@ -134,7 +134,7 @@ func TestNoUndoPutsAnOldEtcdOnNewData(t *testing.T) {
 	m1.Fake("/test/units/etcd.service", "echo 3.7.0 >/test/etcd-version")
 	s.login["m1 apply"] = `sleep() { SECONDS=$((SECONDS + 300)); cp /test/etcd-{version,storage}; }; export -f sleep`
 	goesOn()
-	m1.Fake("firelay-etcd", "[[ $* != *status ]]")
+	m1.Fake("firelay-etcd", `[[ $* != *status ]] && echo '[{"health":true}]'`)
 	m1.Fake("etcdutl", "echo hash, 7, 7, 20 kB, 3.7.0")
 	goesOn()
 	s.Write("a.yaml", manifest("mended"))

@@ -1,43 +1,18 @@
 package update
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
-
-// Component is a program whose version is bound to the others'.
-type Component string
-
-// The components, in the order in which they move.
-const (
-	Etcd       Component = "etcd"
-	CalicoEtcd Component = "calico-etcd"
-	APIServer  Component = "kube-apiserver"
-	Kubelet    Component = "kubelet"
-)
-
-// Release is a major, minor and patch number. Its zero value means not known.
-type Release [3]int
-
-func (r Release) known() bool               { return r != Release{} }
-func (r Release) minor() int                { return r[1] }
-func (r Release) before(other Release) bool { return slices.Compare(r[:], other[:]) < 0 }
-
-func (r Release) String() string {
-	if !r.known() {
-		return "an unknown version"
-	}
-	return fmt.Sprintf("v%d.%d.%d", r[0], r[1], r[2])
-}
 
 // A release starts a tag or a folder of a URL, or stands in a program's own words. An address does not count.
 var releaseForm = regexp.MustCompile(`(?:[: ]v?|[/"]v)(\d{1,3})\.(\d{1,3})\.(\d{1,3})`)
 
-func releaseIn(text string) (r Release) {
+func releaseIn(text string) (r rollout.Release) {
 	for _, match := range releaseForm.FindAllStringSubmatch(text, -1) { // The last one counts.
 		for i := range r {
 			r[i], _ = strconv.Atoi(match[i+1]) // They are digits.
@@ -50,20 +25,20 @@ var imageLine = regexp.MustCompile(`(?m)^ *image: (.*)`)
 
 // declarations says where a config names each component's download or image. The first that a node has counts.
 var declarations = []struct {
-	component Component
+	component rollout.Component
 	path      string
 	form      *regexp.Regexp
 }{
-	{Etcd, "/etc/kubernetes/bootstrap-manifests/etcd.yaml", imageLine},
-	{Etcd, "/etc/firelay/downloads", regexp.MustCompile(`(?m)^etcd (\S+)`)},
-	{CalicoEtcd, "/etc/kubernetes/addons/50-calico-etcd.yaml", imageLine},
-	{APIServer, "/etc/kubernetes/manifests/kube-apiserver.yaml", imageLine},
-	{APIServer, "/etc/kubernetes/bootstrap-manifests/kube-apiserver.yaml", imageLine},
-	{Kubelet, "/etc/firelay/downloads", regexp.MustCompile(`(?m)^kubelet (\S+)`)},
+	{rollout.Etcd, "/etc/kubernetes/bootstrap-manifests/etcd.yaml", imageLine},
+	{rollout.Etcd, "/etc/firelay/downloads", regexp.MustCompile(`(?m)^etcd (\S+)`)},
+	{rollout.CalicoEtcd, "/etc/kubernetes/addons/50-calico-etcd.yaml", imageLine},
+	{rollout.APIServer, "/etc/kubernetes/manifests/kube-apiserver.yaml", imageLine},
+	{rollout.APIServer, "/etc/kubernetes/bootstrap-manifests/kube-apiserver.yaml", imageLine},
+	{rollout.Kubelet, "/etc/firelay/downloads", regexp.MustCompile(`(?m)^kubelet (\S+)`)},
 }
 
 // declared returns the download or image that a config names for a component, and the file that does.
-func declared(fs *rootfs.FS, c Component) (source, path string) {
+func declared(fs *rootfs.FS, c rollout.Component) (source, path string) {
 	for _, d := range declarations {
 		if match := d.form.FindSubmatch(fs.Entries[d.path].Data); d.component == c && match != nil {
 			return string(match[1]), d.path
@@ -73,31 +48,23 @@ func declared(fs *rootfs.FS, c Component) (source, path string) {
 }
 
 // running takes each program's own word for its version, and the node's files for one that is down.
-func running(has *rootfs.FS, said map[Component]Release) map[Component]Release {
+func running(has *rootfs.FS, said map[rollout.Component]rollout.Release) map[rollout.Component]rollout.Release {
 	for c, release := range said {
-		if source, _ := declared(has, c); !release.known() {
+		if source, _ := declared(has, c); !release.Known() {
 			said[c] = releaseIn(source)
 		}
 	}
 	return said
 }
 
-// Move is a change of a component's version on a node.
-type Move struct {
-	Component Component
-	From, To  Release
-}
-
-func (m Move) String() string { return fmt.Sprintf("%s from %s to %s", m.Component, m.From, m.To) }
-
-func moves(has, want *rootfs.FS, runs map[Component]Release, touched []string) (list []Move) {
-	for _, c := range []Component{Etcd, CalicoEtcd, APIServer, Kubelet} {
+func moves(has, want *rootfs.FS, runs map[rollout.Component]rollout.Release, touched []string) (list []rollout.Move) {
+	for _, c := range []rollout.Component{rollout.Etcd, rollout.CalicoEtcd, rollout.APIServer, rollout.Kubelet} {
 		was, _ := declared(has, c)
 		is, path := declared(want, c)
 		from, isHere := runs[c]
 		to := releaseIn(is)
-		if isHere && was != is && slices.Contains(touched, path) && (!to.known() || to != from && to != releaseIn(was)) {
-			list = append(list, Move{c, from, to})
+		if isHere && was != is && slices.Contains(touched, path) && (!to.Known() || to != from && to != releaseIn(was)) {
+			list = append(list, rollout.Move{Component: c, From: from, To: to})
 		}
 	}
 	return list

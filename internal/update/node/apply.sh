@@ -1,13 +1,14 @@
 #!/bin/bash
-# Reads a tar of files and steps, takes the steps, restarts their readers, checks the node's
-# health, and puts everything back if any of that fails. The verb force makes no check.
+# Reads a tar of $1 bytes with files and steps, takes the steps, restarts their readers, and asks
+# whether the node has recovered. It puts everything back if any of that fails, or if nobody
+# answers. With force as $2 it does not ask.
 #
-# It finishes by itself if the connection drops. While $txn/restarts exists, the node is
+# It goes on by itself if the connection drops. While $txn/restarts exists, the node is
 # unfinished: the next run goes on from there, and can still undo it all.
-# shellcheck disable=SC2154 # See common.sh.
-forced='' undoing=''
+# shellcheck disable=SC2154 # See prelude.sh and common.sh.
+size=$1 forced='' undoing='' reloads=''
 touched=yes # Empty until a first attempt has taken a step.
-[[ $verb != force ]] || forced=yes
+[[ $2 != force ]] || forced=yes
 downloads=/var/lib/firelay/downloads
 manifests_applied=/var/lib/firelay/manifests-applied
 manifests_touched=/var/lib/firelay/manifests-touched
@@ -57,6 +58,18 @@ keep_programs() {
 # With no trustedCAs there is no unit, so the last ones are taken out of the system's store here.
 distrust() { [[ -e /etc/firelay/trusted-cas.pem ]] || trust /dev/null </dev/null; }
 
+# An undo cannot mend a unit that was down before the update.
+excused() { [[ $undoing ]] && was_down "$1"; }
+
+# recovered has the caller judge the node, and names the units that have to run.
+recovered() {
+  local reader units=()
+  while read -r reader; do
+    [[ $reader == pod/* ]] || excused "$reader" || units+=("$reader")
+  done <"$txn/restarts"
+  ask "${units[@]}"
+}
+
 go_forward() {
   local reader
   note_running
@@ -95,9 +108,6 @@ put_back() {
   return $status
 }
 
-# An undo cannot mend a unit that was down before the update.
-excused() { [[ $undoing ]] && was_down "$1"; }
-
 # go_back restarts every reader, even after one has failed, so that none keeps the new files.
 go_back() {
   local reader status=3 undoing=yes
@@ -111,12 +121,14 @@ go_back() {
       restart "$reader" || status=$((status == 5 ? 5 : 4))
     fi
   done <"$txn/restarts"
-  ((status != 3)) || [[ $forced ]] || recovered || status=4
-  return $status
+  if ((status != 3)) || [[ $forced ]] || recovered; then return $status; fi
+  [[ ! $alone ]] || return 7
+  return 4
 }
 
 receive() {
-  drop_old_files && rm -rf "$txn/new" && mkdir "$txn/new" && tar -xC "$txn/new" || return
+  drop_old_files && rm -rf "$txn/new" && mkdir "$txn/new" && head -c "$size" | tar -xC "$txn/new" || return
+  reloads=$(paste -sd' ' "$txn/new/reloads")
   if [[ ! -e "$txn/restarts" ]]; then
     touched=
     rm -f $manifests_touched "$txn/units" && describe <"$txn/new/restarts" >"$txn/before" || return

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Notes how the node was before an update's first attempt, which decides what an undo can do.
-# shellcheck disable=SC2154 # See common.sh.
+# shellcheck disable=SC2154 # See prelude.sh.
 
 etcd_says() { firelay-etcd --cluster "$1" ctl endpoint status 2>/dev/null | cut -d, -f"$2"; }
 
@@ -10,6 +10,8 @@ data_format() {
   { etcd_says "$1" 4 || timeout 20 etcdutl snapshot status "/var/lib/$1/member/snap/db" 2>/dev/null | cut -d, -f5; } |
     grep -xE ' 3\.[0-9]+\.0' | tr -d ' '
 } </dev/null
+
+is_down() { [[ $(systemctl is-active -- "$1") =~ failed|activating ]]; }
 
 # describe reads the names of readers, and prints lines for $txn/before.
 describe() {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Answers questions about the node, and changes nothing.
-# shellcheck disable=SC2154 # See common.sh.
+# shellcheck disable=SC2154 # See prelude.sh and common.sh.
 
 text() { printf 'text\t%s\t%s\n' "$1" "$(base64 -w0 <"$root$1")"; }
 
@@ -38,16 +38,23 @@ inventory() {
   done
 }
 
+api_version() {
+  local pki=/etc/kubernetes/pki
+  get --cacert $pki/ca.crt --cert $pki/scheduler.crt --key $pki/scheduler.key https://127.0.0.1:6443/version | grep gitVersion
+}
+
 versions() {
   local cluster
   printf 'runs\tkubelet\t%s\n' "$(/opt/bin/kubelet --version)"
-  [[ $NODE_ROLE != master ]] || printf 'runs\tkube-apiserver\t%s\n' "$(own_api version | grep gitVersion)"
+  [[ $NODE_ROLE != master ]] || printf 'runs\tkube-apiserver\t%s\n' "$(api_version)"
   for cluster in etcd calico-etcd; do
     tick
     [[ ! -e /etc/firelay/$cluster.env ]] ||
       printf 'runs\t%s\t%s\n' $cluster "$(firelay-etcd --cluster $cluster ctl endpoint status | cut -d, -f3)"
   done
 } 2>/dev/null
+
+idle() { ! is_busy || { echo "an earlier update is still at work here" && return 1; }; }
 
 inspect() {
   local kind name detail
@@ -62,6 +69,6 @@ inspect() {
     esac
   done
   versions
-  printf 'client\t%s\n' "${1%% *}"
+  printf 'client\t%s\n' "$client"
   [[ ! -e "$txn/restarts" ]] || printf 'unfinished\t%s\n' "$(paste -s "$txn/restarts")"
 }

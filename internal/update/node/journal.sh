@@ -7,7 +7,7 @@
 #   folder PATH MODE OWNER  it was a folder
 #   added PATH              it is a new file or link of the config
 #   made PATH               it is anything else that is new
-# shellcheck disable=SC2154 # See common.sh.
+# shellcheck disable=SC2154 # See prelude.sh.
 # shellcheck disable=SC2034 # For restart.sh.
 declare -A changed
 ssh_keys=/home/core/.ssh/authorized_keys.d/ignition

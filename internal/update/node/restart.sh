@@ -1,6 +1,6 @@
 #!/bin/bash
 # Restarts the units and pods that $txn/restarts names. The function pods is firelay-pods.
-# shellcheck disable=SC2154 # See common.sh, journal.sh and apply.sh.
+# shellcheck disable=SC2154 # See prelude.sh, journal.sh and apply.sh.
 declare -A running
 
 note_running() {
@@ -33,7 +33,7 @@ should_run() {
 restart_unit() {
   local how=restart
   should_run "$1" || return 0
-  [[ $1 != firelay-firewall.service ]] || how=reload-or-restart # With no moment unguarded.
+  [[ " $reloads " != *" $1 "* ]] || how=reload-or-restart
   systemctl $how ${forced:+--no-block} -- "$1" || { echo "$1 did not start" && return 1; }
 }
 

@@ -1,8 +1,9 @@
 #!/bin/bash
-# This server's part of the lock on the cluster. Reads: token, seconds, holder.
+# This server's part of the lock on the cluster. $1 is take, seize, renew or release.
+# Reads: token, seconds, holder.
 # Its time is the node's uptime, so no clocks need agree. A released lock keeps its
 # token, so that an operator who was away learns that another has been here.
-# shellcheck disable=SC2154 # See common.sh.
+verb=$1
 lock_file=/run/firelay/lock
 
 lock() {
@@ -24,3 +25,5 @@ lock() {
   [[ $verb != release ]] || ends=0
   printf '%s\t%s\t%s\n' "$token" $ends "$holder" >$lock_file.next && mv -f $lock_file.next $lock_file
 }
+
+lock

@@ -1,9 +1,10 @@
-package update
+package rollout
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/firelay-project/firelay/internal/parallel"
 	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/remote"
 )
 
 const (
@@ -22,10 +25,24 @@ const (
 // lock keeps other operators out. It lies on every server that answers, and not in
 // the API, so that it also holds while a cluster that is down is being mended.
 type lock struct {
-	*Updater
+	runner  remote.Runner
 	request []byte
 	servers []*plan.Machine
+	stop    context.CancelCauseFunc
 }
+
+//go:embed lock.sh
+var lockScript string
+
+// verb is what lock.sh is to do.
+type verb string
+
+const (
+	verbTake    verb = "take"
+	verbSeize   verb = "seize"
+	verbRenew   verb = "renew"
+	verbRelease verb = "release"
+)
 
 // heldError says whose the lock is.
 type heldError struct{ holder, secondsLeft string }
@@ -34,41 +51,43 @@ func (e *heldError) Error() string { return "the cluster is locked by " + e.hold
 
 // Lock takes the cluster's lock, and keeps it until release is called. The context
 // ends if another operator breaks it. With seize, it breaks theirs.
-func (u *Updater) Lock(parent context.Context, holder string, seize bool) (_ context.Context, release func(), err error) {
-	l := &lock{Updater: u, request: fmt.Appendf(nil, "%s\t%.0f\t%s\n", rand.Text(), lockLife.Seconds(), strings.Join(strings.Fields(holder), " "))}
-	if err := l.take(parent, seize); err != nil {
-		l.askAll(context.WithoutCancel(parent), verbRelease)
-		return nil, nil, err
-	}
-	u.lock = l
+func (c *Cluster) Lock(parent context.Context, holder string, seize bool) (_ context.Context, release func(), err error) {
 	ctx, stop := context.WithCancelCause(parent)
+	l := &lock{runner: c.Runner, stop: stop}
+	l.request = fmt.Appendf(nil, "%s\t%.0f\t%s\n", rand.Text(), lockLife.Seconds(), strings.Join(strings.Fields(holder), " "))
+	var connections []func()
+	for _, m := range c.servers() {
+		connections = append(connections, c.Runner.Keep(m))
+	}
 	var renewing sync.WaitGroup
-	renewing.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(lockRenews):
-			}
-			if err := l.renew(ctx); errors.Is(err, errLockLost) {
-				stop(err)
-			}
-		}
-	})
-	return ctx, func() {
+	release = func() {
 		stop(nil)
 		renewing.Wait()
 		l.askAll(context.WithoutCancel(parent), verbRelease) // A server that misses this lets the lock run out.
-	}, nil
+		for _, hangUp := range connections {
+			hangUp()
+		}
+	}
+	if err := l.take(ctx, c, seize); err != nil {
+		release()
+		return nil, nil, err
+	}
+	c.lock = l
+	renewing.Go(func() {
+		for pause(ctx, lockRenews) == nil {
+			_ = l.renew(ctx) // A loss ends the context, and each step starts with a renewal of its own.
+		}
+	})
+	return ctx, release, nil
 }
 
 // take goes in the order of the names, so that of two operators one gets all and the other none.
-func (l *lock) take(ctx context.Context, seize bool) error {
+func (l *lock) take(ctx context.Context, c *Cluster, seize bool) error {
 	v := verbTake
 	if seize {
 		v = verbSeize
 	}
-	servers := slices.DeleteFunc(slices.Clone(l.Plan.Machines), func(m *plan.Machine) bool { return !isServer(m) })
+	servers := c.servers()
 	slices.SortFunc(servers, func(a, b *plan.Machine) int { return cmp.Compare(a.Name, b.Name) })
 	for _, m := range servers {
 		err := l.ask(ctx, m, v)
@@ -81,21 +100,21 @@ func (l *lock) take(ctx context.Context, seize bool) error {
 			return context.Cause(ctx)
 		case isHeld:
 			return fmt.Errorf("%w; nothing was changed\nwait for that run to end. If it has died, the lock ends by itself in %s s, or pass --break-lock", err, held.secondsLeft)
-		case err != nil && m.IsMaster() && !l.Force:
+		case err != nil && m.IsMaster() && !c.Force:
 			return fmt.Errorf("cannot reach %s: %w\n%s", m.Name, err, unreachableAdvice)
 		}
 	}
 	return nil
 }
 
-var errLockLost = errors.New("this update has lost the lock, and stopped")
-
 // renew fails if another operator has had the lock, or if no server can say.
 func (l *lock) renew(ctx context.Context) error {
 	failures := l.askAll(ctx, verbRenew)
 	for _, err := range failures {
 		if held, isHeld := errors.AsType[*heldError](err); isHeld {
-			return fmt.Errorf("%w: %s has taken it", errLockLost, held.holder)
+			lost := fmt.Errorf("this run has lost the lock, and stopped: %s has taken it", held.holder)
+			l.stop(lost)
+			return lost
 		}
 	}
 	if ctx.Err() != nil {
@@ -110,12 +129,12 @@ func (l *lock) renew(ctx context.Context) error {
 func (l *lock) askAll(ctx context.Context, v verb) []error {
 	ctx, cancel := context.WithTimeout(ctx, lockRenews)
 	defer cancel()
-	return onEach(l.servers, parallelSSH, func(m *plan.Machine) error { return l.ask(ctx, m, v) })
+	return parallel.All(l.servers, remote.AtOnce, func(m *plan.Machine) error { return l.ask(ctx, m, v) })
 }
 
 func (l *lock) ask(ctx context.Context, m *plan.Machine, v verb) error {
-	answer, err := l.run(ctx, m, v, l.request)
-	for _, f := range records(answer) {
+	answer, err := l.runner.Run(ctx, m, remote.Command{Name: "lock", Script: lockScript, Args: []string{string(v)}, Input: l.request})
+	for _, f := range remote.Records(answer) {
 		if f[0] == "held" && len(f) == 3 {
 			return &heldError{f[2], f[1]}
 		}

@@ -1,0 +1,90 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+// Node asks one machine questions.
+type Node struct {
+	Runner  Runner
+	Machine *plan.Machine
+}
+
+func (n Node) run(ctx context.Context, name, script string, args ...string) (string, error) {
+	return n.Runner.Run(ctx, n.Machine, Command{Name: name, Script: script, Args: args})
+}
+
+// each runs a script that prints one word for each argument, as $1.
+func (n Node) each(ctx context.Context, name, script string, args ...string) ([]string, error) {
+	results, err := n.run(ctx, name, "while (($#)); do "+script+"; shift; done", args...)
+	words := strings.Fields(results)
+	if err == nil && len(words) != len(args) {
+		err = fmt.Errorf("%d answers to the question about %s", len(words), strings.Join(args, ", "))
+	}
+	return words, err
+}
+
+// Existing returns those of some paths that the node has.
+func (n Node) Existing(ctx context.Context, paths ...string) (existing []string, err error) {
+	answers, err := n.each(ctx, "exists", `if [[ -e $1 ]]; then echo yes; else echo no; fi`, paths...)
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range paths {
+		if answers[i] == "yes" {
+			existing = append(existing, path)
+		}
+	}
+	return existing, nil
+}
+
+// IsBusy reports whether a script is changing the node, perhaps one whose caller has gone.
+func (n Node) IsBusy(ctx context.Context) (bool, error) {
+	results, err := n.run(ctx, "busy", "! is_busy || echo yes")
+	return strings.TrimSpace(results) == "yes", err
+}
+
+// Get fetches a URL from the node. The CA and the client's certificate are paths there,
+// the second without .crt and .key. With no CA, nothing is verified.
+func (n Node) Get(ctx context.Context, url config.URL, ca, client string) (string, error) {
+	args := []string{"-k"}
+	if ca != "" {
+		args = []string{"--cacert", ca, "--cert", client + ".crt", "--key", client + ".key"}
+	}
+	return n.run(ctx, "get", `get "$@"`, append(args, string(url))...)
+}
+
+// UnitState is what systemctl is-active says.
+type UnitState string
+
+// IsDown is true of a unit that should run and does not. One that is at rest is not down.
+func (s UnitState) IsDown() bool {
+	return slices.Contains([]UnitState{"failed", "activating", "deactivating"}, s)
+}
+
+// UnitStates returns the state of each unit.
+func (n Node) UnitStates(ctx context.Context, units ...string) (states []UnitState, err error) {
+	answers, err := n.each(ctx, "states", `state=$(systemctl is-active -- "$1"); echo "${state:-unknown}"`, units...)
+	for _, answer := range answers {
+		states = append(states, UnitState(answer))
+	}
+	return states, err
+}
+
+// IsEnabled reports whether a unit starts at boot.
+func (n Node) IsEnabled(ctx context.Context, unit string) (bool, error) {
+	results, err := n.run(ctx, "enabled", `! has_unit "$1" || echo yes`, unit)
+	return strings.TrimSpace(results) == "yes", err
+}
+
+// Restart restarts a unit, and waits for its start.
+func (n Node) Restart(ctx context.Context, unit string) error {
+	_, err := n.Runner.Run(ctx, n.Machine, Command{Name: "restart", Script: `systemctl restart -- "$1"`, Args: []string{unit}, Restarts: true})
+	return err
+}

@@ -1,0 +1,56 @@
+// Package remote runs commands on nodes, as root, and gives typed answers.
+//
+// A command is a bash script that brings all that it uses, since the node may have been
+// installed by any release. It starts after prelude.sh. kubectl and etcdctl are read as JSON.
+package remote
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/firelay-project/firelay/internal/plan"
+)
+
+// AtOnce is how many nodes to call together. It stays below the ten logins that a bastion's sshd allows at once.
+const AtOnce = 8
+
+// Runner reaches nodes. SSH is the real one.
+type Runner interface {
+	// Run returns what a command printed as its results, even if it failed.
+	Run(ctx context.Context, m *plan.Machine, c Command) (string, error)
+	// Keep has the calls to a node share one connection, until release is called.
+	Keep(m *plan.Machine) (release func())
+}
+
+// Command is a script to run on a node.
+type Command struct {
+	Name   string // The node's process list shows it, after "firelay-".
+	Script string
+	Args   []string
+	Input  []byte
+	// Restarts is set if it restarts units. One may use all of the patience, and then reports for itself.
+	Restarts bool
+	// Answer is called for each ask of the script, with its words. It has to return once ctx ends.
+	Answer func(ctx context.Context, question []string) (yes bool)
+}
+
+// ExitError is a failure of a script, or of ssh.
+type ExitError struct {
+	Code   int
+	Began  bool // If not, the code is ssh's or the login's.
+	Output string
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d: %s", e.Code, e.Output) }
+
+// Records splits a script's results into the fields of each line that has two or more.
+func Records(results string) (lines [][]string) {
+	for line := range strings.Lines(results) {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		if len(fields) > 1 {
+			lines = append(lines, fields)
+		}
+	}
+	return lines
+}

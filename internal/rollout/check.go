@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/firelay-project/firelay/internal/health"
+)
+
+// Check waits until a node has recovered from a step, or says why it has not.
+type Check func(ctx context.Context, restarted Restarted) error
+
+// Restarted is what a step has started anew.
+type Restarted struct {
+	Units     []string // These have to run.
+	Manifests bool     // The cluster got them, so a control plane that is made of them rolls.
+}
+
+const kubeletUnit = "kubelet.service"
+
+func (c *Cluster) check(ctx context.Context, n health.Node, restarted Restarted) error {
+	if err := within(ctx, c.Patience, n.ServersAnswer); err != nil {
+		return err
+	}
+	if err := c.checkKubelet(ctx, n); err != nil {
+		return err
+	}
+	if restarted.Manifests {
+		if err := within(ctx, 3*c.Patience, n.ControlPlaneRolledOut); err != nil {
+			return err
+		}
+	}
+	if err := within(ctx, c.Patience, func(ctx context.Context) error { return n.UnitsRun(ctx, restarted.Units) }); err != nil {
+		return err
+	}
+	return within(ctx, c.Patience, n.ServersAnswer) // Again, for one that started and then failed.
+}
+
+// checkKubelet waits for two heartbeats, since the first may be from before the step.
+func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
+	var hasKubelet bool
+	err := within(ctx, c.Patience, func(ctx context.Context) (err error) {
+		hasKubelet, err = n.IsEnabled(ctx, kubeletUnit)
+		return err
+	})
+	if err != nil {
+		return err
+	} else if !hasKubelet {
+		return pause(ctx, min(c.Patience, 3*time.Second)) // Long enough for a unit to fail.
+	}
+	var beat time.Time
+	for range 2 {
+		err := within(ctx, c.Patience, func(ctx context.Context) (err error) {
+			beat, err = n.Beats(ctx, beat)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// A kubelet that long had no API can take minutes to notice that its node was given up.
+	if errors.Is(n.IsReady(ctx), health.ErrGivenUp) {
+		_ = n.Restart(ctx, kubeletUnit) // What counts is whether the node gets Ready.
+	}
+	return within(ctx, c.Patience, n.IsReady)
+}
+
+// within looks once a second until all is well, or returns the last reason.
+func within(ctx context.Context, patience time.Duration, look func(context.Context) error) error {
+	deadline := time.Now().Add(patience)
+	for {
+		err := look(ctx)
+		if err == nil || !time.Now().Before(deadline) {
+			return err
+		}
+		if err := pause(ctx, time.Second); err != nil {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(length):
+		return nil
+	}
+}
