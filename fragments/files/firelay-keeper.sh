@@ -1,8 +1,6 @@
 #!/bin/bash
-# Keeps a self-hosted control plane alive.
-#   run   puts the bootstrap pods back when a component is lost, and takes each
-#         away once its replacement runs
-#   wait  returns when no bootstrap pod is left on this master
+# Keeps a self-hosted control plane alive. "run" moves each component from state
+# to state, and "wait" returns when all are hosted.
 #
 # After a power cut the API's pod status is stale, so what runs here is read
 # from the processes, which carry FIRELAY_POD=static|hosted|gate/COMPONENT.
@@ -19,9 +17,17 @@ watched=0 # Seconds with an API. Without one no lease can be renewed, so only th
 PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
-pids() { firelay-pods "$1"; }
-pid() { pids "$1" | head -n 1; }
-is_live() { [[ -e $live/$1.yaml && -e $spare/$1.yaml ]]; }
+pid() { firelay-pods "$1" | head -n 1; }
+
+# Two etcds cannot share a data folder. So the DaemonSet's pod waits in an init
+# container, the gate, until that is signalled, and then for the folder's lock.
+state() {
+  if [[ ! -e $live/$1.yaml || ! -e $spare/$1.yaml ]]; then echo hosted
+  elif [[ $1 == etcd && $(pid hosted/etcd) ]]; then echo queued
+  elif [[ $1 == etcd && $(pid gate/etcd) ]]; then echo gated
+  else echo bootstrap; fi
+}
+is() { [[ $(state "$1") == "$2" ]]; }
 
 # observe KEY VALUE notes when a value last changed; unchanged KEY SECONDS asks.
 observe() { [[ ${value[$1]-unset} == "$2" ]] || { value[$1]=$2 && since[$1]=$watched; }; }
@@ -64,7 +70,7 @@ keep_elected() {
   before=${value[lease/$component]-$renewed} # A first look shows no renewal.
   observe "lease/$component" "$renewed"
   holder=${holder%_*}
-  if ! is_live "$component"; then
+  if is "$component" hosted; then
     if unchanged "lease/$component" $lease_patience; then put_back "$component"; fi
   elif replaced_here "$component" ||
     { [[ -n $holder && $holder != "$NODE_NAME" && $renewed != "$before" ]] && ready "$component" "$holder"; }; then
@@ -76,22 +82,15 @@ keep_elected() {
 # A lone master's new API server starts beside the old one. The controller manager can lose
 # its timer for removing the old one, and then waits until the DaemonSet is touched.
 end_surge() {
-  observe servers "$(pids hosted/kube-apiserver)"
+  observe servers "$(firelay-pods hosted/kube-apiserver)"
   [[ ${value[servers]} == *$'\n'* ]] && unchanged servers $((2 * trial)) || return
   kubectl annotate --overwrite daemonset kube-apiserver "firelay-keeper=$EPOCHSECONDS"
   since[servers]=$watched
 }
 
-# Two etcds cannot share a data folder. The DaemonSet's pod waits for its turn in an
-# init container, the gate, which ends when it is signalled. Its etcd then starts and
-# waits for the folder's lock. So the swap needs neither the kubelet nor the API.
-open_gate() {
-  local gate
-  gate=$(pid gate/etcd)
-  [[ -n $gate ]] && kill "$gate"
-}
+open_gate() { gate=$(pid gate/etcd); [[ $gate ]] && kill "$gate"; }
 
-etcd_waits() {
+stays_queued() {
   local waiting
   waiting=$(pid hosted/etcd)
   [[ -n $waiting ]] && sleep 2 && [[ $(pid hosted/etcd) == "$waiting" ]]
@@ -99,6 +98,7 @@ etcd_waits() {
 
 static_etcd_gone() { [[ -z $(pid static/etcd) ]]; }
 
+# The swap needs no API, which a lone etcd takes away.
 swap_etcd() {
   take_away etcd
   within 90 static_etcd_gone
@@ -123,48 +123,46 @@ all_members_healthy() { firelay-etcd ctl endpoint health --cluster &>/dev/null; 
 member_healthy() { firelay-etcd ctl endpoint health &>/dev/null; }
 
 hand_etcd_over() {
-  [[ -n $(pid gate/etcd) ]] && all_members_healthy && take_turn || return
-  if all_members_healthy && open_gate && within 45 etcd_waits; then swap_etcd; fi
+  all_members_healthy && take_turn || return
+  if all_members_healthy && open_gate && within 45 stays_queued; then swap_etcd; fi
   within 30 end_turn
 }
 
 recover() {
+  ((SECONDS - api_seen >= api_patience)) || return
   echo "no API for $((SECONDS - api_seen)) seconds"
   if [[ -e $spare/etcd.yaml && -z $(pid hosted/etcd) ]]; then put_back etcd; fi
   for component in kube-apiserver kube-controller-manager kube-scheduler; do put_back $component; done
   api_seen=$SECONDS
 }
 
-step() {
-  local manifest component
-  for manifest in "$spare"/*.yaml; do # Follow `firelay update`.
-    component=$(basename "$manifest" .yaml)
-    if is_live "$component"; then put_back "$component"; fi
-  done
-  if ! is_live etcd; then open_gate; elif etcd_waits; then swap_etcd; fi
-  if ! leases=$(kubectl get leases -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.renewTime} {.spec.holderIdentity}{"\n"}{end}'); then
-    api_up=
-    if ((SECONDS - api_seen >= api_patience)); then recover; fi
-    return
-  fi
+components() { basename -s .yaml "$spare"/*.yaml; }
+
+see_api() {
+  leases=$(kubectl get leases -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.renewTime} {.spec.holderIdentity}{"\n"}{end}') ||
+    { api_up= && return 1; }
   if [[ -n $api_up ]]; then watched=$((watched + SECONDS - api_seen)); fi
   api_seen=$SECONDS api_up=yes
+}
+
+step() {
+  local component
+  for component in $(components); do is "$component" hosted || put_back "$component"; done # Follow `firelay update`.
+  case $(state etcd) in
+    hosted) open_gate ;;
+    queued) stays_queued && swap_etcd ;;
+  esac
+  see_api || { recover; return; }
   keep_elected kube-controller-manager
   keep_elected kube-scheduler
   end_surge
-  if is_live kube-apiserver && replaced_here kube-apiserver; then take_away kube-apiserver; fi
-  if is_live etcd; then hand_etcd_over; fi
+  if is kube-apiserver bootstrap && replaced_here kube-apiserver; then take_away kube-apiserver; fi
+  if is etcd gated; then hand_etcd_over; fi
 }
 
-handed_over() {
-  local manifest
-  for manifest in "$spare"/*.yaml; do [[ ! -e $live/${manifest##*/} ]] || return; done
-}
+handed_over() { for component in $(components); do is "$component" hosted || return; done; }
 
 case $1 in
-  run) while true; do
-    step
-    sleep 4
-  done ;;
+  run) while true; do step; sleep 4; done ;;
   wait) until handed_over; do sleep 2; done ;;
 esac
