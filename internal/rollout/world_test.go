@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,7 @@ type world struct {
 	sync.Mutex
 	onCall     func(n *simulatedNode) // Where faults strike.
 	lastChange time.Time              // When a step last ended on a server.
+	failure    error                  // Of a step of this run.
 	wrongs     []error
 }
 
@@ -193,7 +195,17 @@ func (w *world) look(ctx context.Context, m *plan.Machine, selected bool) (*simu
 
 func (s *simulatedStep) Take(ctx context.Context, check Check) error {
 	w := s.world
-	n := w.nodes[s.Machine]
+	w.do(func() {
+		if w.failure != nil {
+			w.wrongs = append(w.wrongs, fmt.Errorf("%s was begun after a failure: %w", s.Machine.Name, w.failure))
+		}
+	})
+	err := w.take(ctx, w.nodes[s.Machine], check)
+	w.do(func() { w.failure = cmp.Or(w.failure, err) })
+	return err
+}
+
+func (w *world) take(ctx context.Context, n *simulatedNode, check Check) error {
 	if err := w.reach(ctx, n); err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@
 # It goes on by itself if the connection drops. While $txn/restarts exists, the node is
 # unfinished: the next run goes on from there, and can still undo it all.
 # shellcheck disable=SC2154 # See prelude.sh and common.sh.
-size=$1 forced='' undoing='' reloads=''
+size=$1 forced='' undoing=''
 touched=yes # Empty until a first attempt has taken a step.
 [[ $2 != force ]] || forced=yes
 downloads=/var/lib/firelay/downloads
@@ -128,7 +128,7 @@ go_back() {
 
 receive() {
   drop_old_files && rm -rf "$txn/new" && mkdir "$txn/new" && head -c "$size" | tar -xC "$txn/new" || return
-  reloads=$(paste -sd' ' "$txn/new/reloads")
+  mv -f "$txn/new/reloads" "$txn" || return
   if [[ ! -e "$txn/restarts" ]]; then
     touched=
     rm -f $manifests_touched "$txn/units" && describe <"$txn/new/restarts" >"$txn/before" || return

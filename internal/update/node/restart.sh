@@ -33,7 +33,7 @@ should_run() {
 restart_unit() {
   local how=restart
   should_run "$1" || return 0
-  [[ " $reloads " != *" $1 "* ]] || how=reload-or-restart
+  ! grep -qxF -- "$1" "$txn/reloads" || how=reload-or-restart
   systemctl $how ${forced:+--no-block} -- "$1" || { echo "$1 did not start" && return 1; }
 }
 
