@@ -141,7 +141,7 @@ func (a *app) printUpdate(nodes []*update.Node) {
 			a.printf("  take %s", move)
 		}
 		a.printItems(n.Items)
-		if n.Unfinished {
+		if n.Unfinished && n.Pending {
 			a.printf("  finish an update that was cut short")
 		}
 		if len(n.Restarts) > 0 {

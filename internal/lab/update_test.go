@@ -115,8 +115,8 @@ func noAgentAndNoStranger(t *testing.T, c *cluster) {
 		t.Errorf("the login's text was read as the node's:\n%s", plan)
 	}
 	logins := must(m1.run("sort -u /tmp/logins; rm /etc/ssh/sshrc"))(t)
-	if !strings.HasPrefix(logins, "agent= from") || strings.Count(logins, "\n") != 1 {
-		t.Errorf("want one connection, without the operator's agent:\n%s", logins)
+	if strings.Count(logins, "\n") != 2 || strings.Count(logins, "agent= from") != 2 {
+		t.Errorf("want one login before the change and one after, without the operator's agent:\n%s", logins)
 	}
 	check(t, gives(m1.run("pgrep -f 'sleep [9]999'"))(stranger))
 	if must(m1.run("pgrep -x kube-scheduler"))(t) == scheduler {

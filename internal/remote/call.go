@@ -36,10 +36,7 @@ func (c Command) Run(parent context.Context, patience time.Duration, connect fun
 	ctx, giveUp := context.WithCancelCause(parent)
 	defer giveUp(nil)
 
-	stdout := &listener{limit: patience, questions: make(chan []string, 1)}
-	if c.Restarts {
-		stdout.limit += min(patience, time.Minute)
-	}
+	stdout := &listener{limit: patience + c.Grace, questions: make(chan []string, 1)}
 	stdout.watchdog = time.AfterFunc(patience, func() { giveUp(fmt.Errorf("no answer within --timeout, %s", patience)) })
 	defer stdout.watchdog.Stop()
 
@@ -93,7 +90,11 @@ func (c Command) talk(ctx context.Context, stdin io.WriteCloser, questions <-cha
 		case question := <-questions:
 			answer := make(chan bool)
 			go func() { answer <- c.Answer(ctx, question) }()
-			fmt.Fprintln(stdin, await(answer, stdin, pulse))
+			word := await(answer, stdin, pulse)
+			if ctx.Err() != nil { // Being interrupted is not a no.
+				return
+			}
+			fmt.Fprintln(stdin, word)
 		}
 	}
 }

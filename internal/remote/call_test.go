@@ -40,7 +40,7 @@ func TestArgumentsAndInputStayText(t *testing.T) {
 
 func TestAHungCallIsGivenUp(t *testing.T) {
 	n := newNode(t)
-	for _, c := range []Command{{Name: "test"}, {Name: "test", Restarts: true}} {
+	for _, c := range []Command{{Name: "test"}, {Name: "test", Grace: 100 * time.Millisecond}} {
 		for _, hang := range []string{"exec sleep infinity", "while echo banner; do sleep 0.01; done", "printf '" + begins + "'; exec sleep infinity"} {
 			_, err := c.Run(t.Context(), 100*time.Millisecond, login(n, hang))
 			tc.Contains(t, fmt.Sprint(err), "no answer within --timeout, 100ms")
@@ -111,6 +111,8 @@ func TestAScriptThatWaitsShowsThatItLives(t *testing.T) {
 
 type writerFunc func([]byte)
 
+func (writerFunc) Close() error { return nil }
+
 func (w writerFunc) Write(data []byte) (int, error) {
 	w(data)
 	return len(data), nil
@@ -127,4 +129,17 @@ func TestAScriptThatWasLeftAloneStaysSo(t *testing.T) {
 			tc.Contains(t, got, "alone=yes")
 		})
 	}
+}
+
+func TestACallerThatLeavesGivesNoAnswer(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	questions := make(chan []string, 1)
+	questions <- nil
+	c := Command{Answer: func(context.Context, []string) bool { interrupt(); return false }}
+	c.talk(ctx, writerFunc(func(data []byte) {
+		if len(data) > 0 {
+			t.Errorf("it said %q", data)
+		}
+	}), questions, patience)
 }

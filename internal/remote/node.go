@@ -85,6 +85,6 @@ func (n Node) IsEnabled(ctx context.Context, unit string) (bool, error) {
 
 // Restart restarts a unit, and waits for its start.
 func (n Node) Restart(ctx context.Context, unit string) error {
-	_, err := n.Runner.Run(ctx, n.Machine, Command{Name: "restart", Script: `systemctl restart -- "$1"`, Args: []string{unit}, Restarts: true})
+	_, err := n.Runner.Run(ctx, n.Machine, Command{Name: "restart", Script: `systemctl restart -- "$1"`, Args: []string{unit}, Grace: RestartGrace})
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/firelay-project/firelay/internal/plan"
 )
@@ -15,11 +16,15 @@ import (
 // AtOnce is how many nodes to call together. It stays below the ten logins that a bastion's sshd allows at once.
 const AtOnce = 8
 
+// RestartGrace is for a command that restarts units. One may use all of the patience, and then reports for itself.
+const RestartGrace = time.Minute
+
 // Runner reaches nodes. SSH is the real one.
 type Runner interface {
 	// Run returns what a command printed as its results, even if it failed.
 	Run(ctx context.Context, m *plan.Machine, c Command) (string, error)
-	// Keep has the calls to a node share one connection, until release is called.
+	// Keep has the calls to a node share one connection, which release ends.
+	// If the node is still kept by an earlier call, the next Run logs in anew.
 	Keep(m *plan.Machine) (release func())
 }
 
@@ -29,8 +34,7 @@ type Command struct {
 	Script string
 	Args   []string
 	Input  []byte
-	// Restarts is set if it restarts units. One may use all of the patience, and then reports for itself.
-	Restarts bool
+	Grace  time.Duration // Once it has begun, it may be silent for so much longer than the patience.
 	// Answer is called for each ask of the script, with its words. It has to return once ctx ends.
 	Answer func(ctx context.Context, question []string) (yes bool)
 }

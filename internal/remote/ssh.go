@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,8 +21,9 @@ type SSH struct {
 	KnownHosts string        // If empty, the user's own applies.
 	Patience   time.Duration // How long a node may be silent.
 
-	mutex sync.Mutex
-	kept  map[*plan.Machine]*connection // Nil until the first call opens it.
+	mutex       sync.Mutex
+	keepers     map[*plan.Machine]int
+	connections map[*plan.Machine]*connection
 }
 
 // connection is an ssh that other ones send their sessions through.
@@ -36,22 +38,19 @@ type connection struct {
 // canShare leaves room in a socket's path, of 104 bytes at most, for our folder and ssh's own suffix.
 func canShare() bool { return runtime.GOOS != "windows" && len(os.TempDir()) <= 60 }
 
-// Keep has the calls to a node share one connection. Within another Keep of that node, it does nothing.
+// Keep has the calls to a node share one connection.
 func (s *SSH) Keep(m *plan.Machine) (release func()) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	_, isKept := s.kept[m]
-	if isKept || !canShare() {
-		return func() {}
+	if s.keepers == nil {
+		s.keepers, s.connections = map[*plan.Machine]int{}, map[*plan.Machine]*connection{}
 	}
-	if s.kept == nil {
-		s.kept = map[*plan.Machine]*connection{}
-	}
-	s.kept[m] = nil
+	s.keepers[m]++
 	return func() {
 		s.mutex.Lock()
-		c := s.kept[m]
-		delete(s.kept, m)
+		c := s.connections[m]
+		delete(s.connections, m)
+		s.keepers[m]--
 		s.mutex.Unlock()
 		if c != nil {
 			c.stop()
@@ -62,33 +61,46 @@ func (s *SSH) Keep(m *plan.Machine) (release func()) {
 
 // Run runs a command on a node.
 func (s *SSH) Run(ctx context.Context, m *plan.Machine, command Command) (string, error) {
-	c, err := s.connectionTo(m)
-	if err != nil {
-		return "", err
-	} else if c == nil {
+	c := s.connectionTo(m)
+	if c == nil {
 		return command.Run(ctx, s.Patience, s.ssh(m))
 	}
 	select {
 	case <-c.ready:
-		return command.Run(ctx, s.Patience, s.ssh(m, "-S", c.socket, "-o", "ControlMaster=no"))
 	case <-c.ended:
 		return "", c.err
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+	results, err := command.Run(ctx, s.Patience, s.ssh(m, "-S", c.socket, "-o", "ControlMaster=no"))
+	return results, c.explain(err)
 }
 
 // connectionTo returns that of a node that is kept, and opens it anew if it has ended.
-func (s *SSH) connectionTo(m *plan.Machine) (*connection, error) {
+func (s *SSH) connectionTo(m *plan.Machine) *connection {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	c, isKept := s.kept[m]
-	if !isKept || c != nil && !c.hasEnded() {
-		return c, nil
+	c := s.connections[m]
+	if s.keepers[m] > 0 && (c == nil || c.hasEnded()) {
+		c = s.open(m)
+		s.connections[m] = c
 	}
-	c, err := s.open(m)
-	s.kept[m] = c
-	return c, err
+	return c
+}
+
+// explain gives the reason of a connection that broke, since the sessions in it end without one.
+func (c *connection) explain(err error) error {
+	const sshFailed = 255
+	exit, exited := errors.AsType[*ExitError](err)
+	if !exited || exit.Code != sshFailed || exit.Output != "" {
+		return err
+	}
+	select {
+	case <-c.ended:
+		return c.err
+	case <-time.After(2 * time.Second):
+		return err
+	}
 }
 
 func (c *connection) hasEnded() bool {
@@ -101,14 +113,19 @@ func (c *connection) hasEnded() bool {
 }
 
 // open runs a script that asks a question, which gets no answer for as long as the connection is wanted.
-func (s *SSH) open(m *plan.Machine) (*connection, error) {
+// It returns nil where none can be shared.
+func (s *SSH) open(m *plan.Machine) *connection {
+	if !canShare() {
+		return nil
+	}
 	folder, err := os.MkdirTemp("", "firelay")
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	c := &connection{socket: withoutTokens(filepath.Join(folder, "s")), stop: stop, ready: make(chan struct{}), ended: make(chan struct{})}
-	hold := Command{Name: "keep", Script: "ask", Answer: func(ctx context.Context, _ []string) bool {
+	const forEver = 1000 * time.Hour // Each session minds its own silence.
+	hold := Command{Name: "keep", Script: "ask", Grace: forEver, Answer: func(ctx context.Context, _ []string) bool {
 		close(c.ready)
 		<-ctx.Done()
 		return false
@@ -119,7 +136,7 @@ func (s *SSH) open(m *plan.Machine) (*connection, error) {
 		_, c.err = hold.Run(ctx, s.Patience, s.ssh(m, "-S", c.socket, "-o", "ControlMaster=yes", "-o", "ControlPersist=no"))
 		_ = os.RemoveAll(folder) // It holds nothing but the socket.
 	}()
-	return c, nil
+	return c
 }
 
 func (s *SSH) ssh(m *plan.Machine, sharing ...string) func(line string) *exec.Cmd {

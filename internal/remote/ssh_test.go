@@ -37,18 +37,22 @@ func TestAKeptNodeHasOneConnection(t *testing.T) {
 	call()
 	release := s.Keep(m)
 	call()
-	s.Keep(m)()
+	call()
+	s.Keep(m)() // As after a step, which may have changed who can log in.
 	call()
 	tc.Check(t, os.WriteFile(filepath.Join(bin, "hang-up"), nil, 0o644))
-	<-s.kept[m].ended
+	<-s.connections[m].ended
 	call()
-	folder := filepath.Dir(s.kept[m].socket)
+	folder := filepath.Dir(s.connections[m].socket)
 	release()
+	call()
+	t.Setenv("TMPDIR", "/nonexistent")
+	defer s.Keep(m)()
 	call()
 
 	calls, err := os.ReadFile(filepath.Join(bin, "calls"))
 	tc.Check(t, err)
-	if got := strings.Join(strings.Fields(string(calls)), " "); got != "direct open shared shared open shared direct" {
+	if got := strings.Join(strings.Fields(string(calls)), " "); got != "direct open shared shared open shared open shared direct direct" {
 		t.Error(got)
 	}
 	if _, err := os.Stat(folder); err == nil {

@@ -98,7 +98,7 @@ func (r Rollout[S]) Run(ctx context.Context, steps []S) error {
 
 func (c *Cluster) take(ctx context.Context, step Step) error {
 	m := step.state().Machine
-	defer c.Runner.Keep(m)()
+	defer c.Runner.Keep(m)() // The next gate logs in anew, and so stops a change that has locked us out.
 	if c.Force {
 		return step.Take(ctx, nil)
 	}

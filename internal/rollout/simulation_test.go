@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/health"
 	"github.com/firelay-project/firelay/internal/plan"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
@@ -147,4 +148,17 @@ func TestUnfinishedServersGoFirstAndWorkersLast(t *testing.T) {
 		order += " " + string(step.Machine.Name)
 	}
 	tc.Contains(t, order, "m3 e1 m1 m2 w1 w2")
+}
+
+// Its undo would take every API server back.
+func TestSelfHostedMastersWaitForOneThatIsUnfinished(t *testing.T) {
+	c := &Cluster{Plan: newPlan(0, 2, 0)}
+	from, to := Release{1, oldMinor, 0}, Release{1, newMinor, 0}
+	masters := []*State{
+		{Machine: c.Plan.Masters[0], Unfinished: true},
+		{Machine: c.Plan.Masters[1], Pending: true, Moves: []Move{{APIServer, from, to}, {Kubelet, from, to}}},
+	}
+	tc.Check(t, c.checkKubelets(masters))
+	c.Plan.ControlPlane.Mode = config.ModeSelfHosted
+	tc.Contains(t, fmt.Sprint(c.checkKubelets(masters)), "m1 has an update that was cut short")
 }

@@ -66,11 +66,15 @@ func (c *Cluster) checkKubelets(nodes []*State) error {
 			continue
 		}
 		for _, m := range c.Plan.Masters {
-			if n.Machine.IsMaster() && m != n.Machine {
-				continue
-			}
 			master := cmp.Or(states[m], &State{Machine: m}) // Of one that does not answer, nothing is known.
-			if err := master.admits(kubelet.To); err != nil {
+			var err error
+			reaches := !n.Machine.IsMaster() || m == n.Machine
+			if master.Unfinished && !master.Pending && (reaches || c.Plan.SelfHosted()) { // There, an undo takes every API server back.
+				err = fmt.Errorf("%s has an update that was cut short, whose undoing could take an API server back\nfinish that one first", m.Name)
+			} else if reaches {
+				err = master.admits(kubelet.To)
+			}
+			if err != nil {
 				return fmt.Errorf("the kubelet of %s would be %s, and %w", n.Machine.Name, kubelet.To, err)
 			}
 		}
@@ -83,8 +87,6 @@ func (s *State) admits(kubelet Release) error {
 	api := s.Runs[APIServer]
 	move, moves := s.move(APIServer)
 	switch {
-	case s.Unfinished && !s.Pending:
-		return fmt.Errorf("%s has an update that was cut short, whose undoing could take its API server back\nfinish that one first", s.Machine.Name)
 	case moves && move.To.Known():
 		api = move.To
 	case moves && (!api.Known() || kubelet.minor() <= api.minor()+1): // Its tag does not say. The workers wait until it has.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,13 +23,14 @@ import (
 const (
 	oldMinor, newMinor = 34, 35
 	simulatedPatience  = 40 * time.Second
+	fresh              = 5 * time.Second // How long a look at a member holds good.
 	apiURL             = "https://api"
 )
 
 var simulatedNeeds = feature.Health{Servers: []feature.Server{{Name: "etcd", With: "/member"}, {Name: "api", With: "/master", URL: apiURL}}}
 
 func newPlan(etcdNodes, masters, workers int) *plan.Plan {
-	p := &plan.Plan{}
+	p := &plan.Plan{Cluster: &config.Cluster{}}
 	add := func(count int, role config.Role) (added []*plan.Machine) {
 		for i := range count {
 			added = append(added, &plan.Machine{Node: config.Node{Name: config.Name(fmt.Sprintf("%c%d", role[0], i+1)), Role: role}})
@@ -239,7 +241,9 @@ func (w *world) script(ctx context.Context, n *simulatedNode, check Check) (fail
 		w.do(func() {
 			halted = n.dead || n.hung
 			if !halted {
+				hadQuorum := w.hasQuorum()
 				n.stopped, n.minor = true, minor
+				w.judgeQuorum(hadQuorum)
 				w.judgeState()
 			}
 		})
@@ -262,9 +266,17 @@ func (w *world) script(ctx context.Context, n *simulatedNode, check Check) (fail
 // A fault that strikes between the last look and the step is one that nobody could know of.
 func (w *world) judgeStop(n *simulatedNode) {
 	for _, other := range w.members {
-		if isServer(n.Machine) && other != n && (other.busy || !other.vouched.After(w.lastChange) || time.Since(other.vouched) > 5*time.Second) {
+		if isServer(n.Machine) && other != n && (other.busy || !other.vouched.After(w.lastChange) || time.Since(other.vouched) > fresh) {
 			w.wrongs = append(w.wrongs, fmt.Errorf("%s was stopped with no fresh word that %s is well", n.Name, other.Name))
 		}
+	}
+}
+
+// judgeQuorum blames a stop that cost the quorum, unless there was none to spare, or a member had only just failed.
+func (w *world) judgeQuorum(had bool) {
+	justFailed := func(n *simulatedNode) bool { return !n.stopped && !n.isUp() && time.Since(n.vouched) <= fresh }
+	if had && !w.hasQuorum() && len(w.members) > 2 && !slices.ContainsFunc(w.members, justFailed) {
+		w.wrongs = append(w.wrongs, errors.New("a step cost etcd its quorum"))
 	}
 }
 

@@ -28,7 +28,7 @@ func (n *Node) Take(ctx context.Context, check rollout.Check) error {
 		return err
 	}
 	var reasons []string
-	apply := remote.Command{Name: "apply", Script: applyScript, Args: []string{strconv.Itoa(len(archive)), "force"}, Input: archive, Restarts: true}
+	apply := remote.Command{Name: "apply", Script: applyScript, Args: []string{strconv.Itoa(len(archive)), "force"}, Input: archive, Grace: remote.RestartGrace}
 	if check != nil {
 		apply.Args[1] = "check"
 		apply.Answer = func(ctx context.Context, units []string) bool {
@@ -55,7 +55,7 @@ func (n *Node) explain(err error, reasons []string) error {
 		exitStillBroken: "did not recover; its files were put back, but it is still not healthy. Mend it and update again, or accept it as it is with `firelay update --force " + name + "`",
 		exitNoWayBack:   "did not recover, and keeps its new files, since the old etcd could not start. Mend the cause and update again",
 		exitHalfBack:    "did not recover, and not all could be put back. It keeps its old files and its journal, so mend the cause and update again",
-		exitLeftAlone:   "heard nothing from here for too long, so its files were put back. Update again",
+		exitLeftAlone:   "heard nothing from here for too long, so it is unfinished. Update again",
 	}
 	if n.updater.Force {
 		outcomes[exitPutBack] = "could not be changed, so its files were put back"

@@ -35,7 +35,7 @@ type Node struct {
 func (n *Node) compare(c *compose.Config, has, want *rootfs.FS, s *state) {
 	was, is := change.IdentityOf(has), change.IdentityOf(want)
 	if was != is {
-		n.Items, n.Unfinished = []change.Item{change.IdentityItem(was, is)}, false
+		n.Items = []change.Item{change.IdentityItem(was, is)}
 		return
 	}
 	n.features, n.want, n.Items = c.Features, want, slices.Concat(s.removals(want), s.writes(want), s.switches(want))

@@ -1,11 +1,13 @@
 package update
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/firelay-project/firelay/internal/change"
+	"github.com/firelay-project/firelay/internal/rollout"
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
 
@@ -94,4 +96,41 @@ func TestAStaleCheckoutAppliesNoManifestsThroughAMasterThatIsBehind(t *testing.T
 	s.Write("a.yaml", manifest("second"))
 	s.Write("firelay.lock", staleLock)
 	tc.Contains(t, s.plan("m2"), "m1 has render 3, and this is render 2")
+}
+
+// They may be a control plane that is rolling, and an etcd among it that is moving its data to a new format.
+func TestAnInterruptTakesNoManifestsBack(t *testing.T) {
+	s := newSite(t, withManifest, "a.yaml", manifest("first"))
+	m1 := s.nodes["m1"]
+	m1.Must("/test/units/bootstrap.service")
+	s.Write("a.yaml", manifest("second"))
+	s.overSSH = true
+	u := s.updater()
+	nodes, err := u.Inspect(t.Context(), u.Plan.Masters)
+	tc.Check(t, err)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	err = nodes[0].Take(ctx, func(ctx context.Context, _ rollout.Restarted) error { interrupt(); return ctx.Err() })
+	tc.Contains(t, fmt.Sprint(err), "run the update again")
+	m1.Must("flock /var/lib/firelay/update true")
+	tc.Contains(t, m1.Read("/test/cluster")+s.plan(), "second", "m1 is unfinished")
+
+	// A run that finds the node unwell still undoes it all.
+	m1.Write("/test/sick", "")
+	tc.Contains(t, fmt.Sprint(s.update()), "its files were put back")
+	tc.Contains(t, m1.Read("/test/cluster"), "first")
+}
+
+func TestASecondUndoLeavesTheManifestsThatAnotherMasterHasApplied(t *testing.T) {
+	s := twoMasterSite(t)
+	m1 := s.nodes["m1"]
+	s.Write("a.yaml", manifest("second"))
+	s.login["m1 apply"] = ": >/test/sick"
+	tc.Contains(t, fmt.Sprint(s.update("m1")), "still not healthy")
+	m1.Remove("/test/sick")
+	tc.Check(t, s.update("m2"))
+	m1.Write("/etc/kubernetes/kubelet/config.yaml", "drifted")
+	m1.Fake("/test/units/kubelet.service", "exit 1") // This attempt ends before the manifests.
+	tc.Contains(t, fmt.Sprint(s.update("m1")), "still not healthy")
+	tc.Contains(t, m1.Read("/test/cluster"), "second")
 }

@@ -111,18 +111,22 @@ put_back() {
 # go_back restarts every reader, even after one has failed, so that none keeps the new files.
 go_back() {
   local reader status=3 undoing=yes
+  # Manifests go on rolling by themselves, so only a verdict may turn them round.
+  if [[ $alone && -e $manifests_touched ]]; then echo "it keeps its new files, since the cluster has its manifests" && return 7; fi
   ! past_return || return 6
   put_back || status=5
   while [[ $touched ]] && read -r reader; do
     if excused "$reader"; then
       forced=yes restart "$reader"
       echo "$reader was not running before either"
-    else
-      restart "$reader" || status=$((status == 5 ? 5 : 4))
+    elif ! restart "$reader"; then
+      status=$((status == 5 ? 5 : 4))
+    elif [[ $reader == bootstrap.service && ! $forced ]] && ((status != 5)); then
+      rm -f $manifests_touched # The cluster has the old ones again.
     fi
   done <"$txn/restarts"
   if ((status != 3)) || [[ $forced ]] || recovered; then return $status; fi
-  [[ ! $alone ]] || return 7
+  [[ ! $alone ]] || { echo "its files were put back" && return 7; }
   return 4
 }
 
