@@ -34,7 +34,7 @@ func (l *List) checkImageNames() (problems config.Problems) {
 
 func (l *List) checkDisabled() (problems config.Problems) {
 	var names []string
-	for _, f := range Builtins(Node) {
+	for _, f := range l.builtins(Node) {
 		names = append(names, f.Name())
 	}
 	for i, name := range l.plan.Disable {

@@ -53,7 +53,11 @@ func gather[T any](features []Feature, part func(Feature) []T) (all []T) {
 
 // Builtins returns every built-in fragment of a stage, whatever the cluster.
 func Builtins(stage Stage) []Fragment {
-	all := gather(Of(&plan.Plan{Cluster: &config.Cluster{}}).all, func(f Feature) []Fragment { return f.Fragments })
+	return Of(&plan.Plan{Cluster: &config.Cluster{}}).builtins(stage)
+}
+
+func (l *List) builtins(stage Stage) []Fragment {
+	all := gather(l.all, func(f Feature) []Fragment { return f.Fragments })
 	return slices.DeleteFunc(all, func(f Fragment) bool { return !f.goesIn(stage) })
 }
 

@@ -28,9 +28,9 @@ func (j Judge) Node(m *plan.Machine) Node {
 
 // Steady looks at some servers at once, and names each that is unwell or is being changed.
 func (j Judge) Steady(ctx context.Context, servers []*plan.Machine) error {
-	return errors.Join(parallel.All(servers, remote.AtOnce, func(m *plan.Machine) error {
-		if err := j.Node(m).steady(ctx); err != nil {
-			return fmt.Errorf("%s is not healthy: %w", m.Name, err)
+	return errors.Join(parallel.All(len(servers), remote.AtOnce, func(i int) error {
+		if err := j.Node(servers[i]).steady(ctx); err != nil {
+			return fmt.Errorf("%s is not healthy: %w", servers[i].Name, err)
 		}
 		return nil
 	})...)

@@ -27,13 +27,13 @@ func Each(n int, do func(i int) error) error {
 	return group.Wait()
 }
 
-// All calls do for every item, so many at once, and returns each one's error.
-func All[T any](items []T, atOnce int, do func(T) error) []error {
-	failures := make([]error, len(items))
+// All calls do for 0 to n-1, so many at once, and returns each call's error.
+func All(n, atOnce int, do func(i int) error) []error {
+	failures := make([]error, n)
 	var group errgroup.Group
 	group.SetLimit(atOnce)
-	for i, item := range items {
-		group.Go(func() error { failures[i] = do(item); return nil })
+	for i := range n {
+		group.Go(func() error { failures[i] = do(i); return nil })
 	}
 	_ = group.Wait() // No call above returns an error.
 	return failures

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 )
 
@@ -38,15 +37,6 @@ func (all conditions) ready() Condition {
 		}
 	}
 	return Condition{}
-}
-
-// decode runs a script that prints JSON.
-func decode[T any](ctx context.Context, n Node, name, script string, args ...string) (answer T, err error) {
-	results, err := n.run(ctx, name, script, args...)
-	if err == nil {
-		err = json.Unmarshal([]byte(results), &answer)
-	}
-	return answer, err
 }
 
 // Heartbeat returns when the kubelet last renewed its lease, by its own clock.

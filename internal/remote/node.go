@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,21 @@ type Node struct {
 
 func (n Node) run(ctx context.Context, name, script string, args ...string) (string, error) {
 	return n.Runner.Run(ctx, n.Machine, Command{Name: name, Script: script, Args: args})
+}
+
+// holds tells a condition that is false from a call that failed.
+func (n Node) holds(ctx context.Context, name, condition string, args ...string) (bool, error) {
+	results, err := n.run(ctx, name, "! "+condition+" || echo yes", args...)
+	return strings.TrimSpace(results) == "yes", err
+}
+
+// decode runs a script that prints JSON.
+func decode[T any](ctx context.Context, n Node, name, script string, args ...string) (answer T, err error) {
+	results, err := n.run(ctx, name, script, args...)
+	if err == nil {
+		err = json.Unmarshal([]byte(results), &answer)
+	}
+	return answer, err
 }
 
 // each runs a script that prints one word for each argument, as $1.
@@ -46,8 +62,7 @@ func (n Node) Existing(ctx context.Context, paths ...string) (existing []string,
 
 // IsBusy reports whether a script is changing the node, perhaps one whose caller has gone.
 func (n Node) IsBusy(ctx context.Context) (bool, error) {
-	results, err := n.run(ctx, "busy", "! is_busy || echo yes")
-	return strings.TrimSpace(results) == "yes", err
+	return n.holds(ctx, "busy", "is_busy")
 }
 
 // Get fetches a URL from the node. The CA and the client's certificate are paths there,
@@ -79,8 +94,7 @@ func (n Node) UnitStates(ctx context.Context, units ...string) (states []UnitSta
 
 // IsEnabled reports whether a unit starts at boot.
 func (n Node) IsEnabled(ctx context.Context, unit string) (bool, error) {
-	results, err := n.run(ctx, "enabled", `! has_unit "$1" || echo yes`, unit)
-	return strings.TrimSpace(results) == "yes", err
+	return n.holds(ctx, "enabled", `has_unit "$1"`, unit)
 }
 
 // Restart restarts a unit, and waits for its start.

@@ -129,7 +129,7 @@ func (l *lock) renew(ctx context.Context) error {
 func (l *lock) askAll(ctx context.Context, v verb) []error {
 	ctx, cancel := context.WithTimeout(ctx, lockRenews)
 	defer cancel()
-	return parallel.All(l.servers, remote.AtOnce, func(m *plan.Machine) error { return l.ask(ctx, m, v) })
+	return parallel.All(len(l.servers), remote.AtOnce, func(i int) error { return l.ask(ctx, l.servers[i], v) })
 }
 
 func (l *lock) ask(ctx context.Context, m *plan.Machine, v verb) error {

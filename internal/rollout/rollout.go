@@ -88,7 +88,7 @@ func (r Rollout[S]) Run(ctx context.Context, steps []S) error {
 		if err := r.lock.renew(ctx); err != nil {
 			return err
 		}
-		failures := parallel.All(batch, len(batch), func(step S) error { return r.take(ctx, step) })
+		failures := parallel.All(len(batch), len(batch), func(i int) error { return r.take(ctx, batch[i]) })
 		if err := errors.Join(failures...); err != nil {
 			return err
 		}

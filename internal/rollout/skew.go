@@ -56,9 +56,9 @@ func checkMove(n *State, m Move, all []*State) error {
 // checkKubelets keeps each kubelet from getting ahead of an API server that it may reach:
 // a master's own, or any of them for a worker.
 func (c *Cluster) checkKubelets(nodes []*State) error {
-	states := map[*plan.Machine]*State{}
+	byMachine := map[*plan.Machine]*State{}
 	for _, n := range nodes {
-		states[n.Machine] = n
+		byMachine[n.Machine] = n
 	}
 	for _, n := range nodes {
 		kubelet, moves := n.move(Kubelet)
@@ -66,7 +66,7 @@ func (c *Cluster) checkKubelets(nodes []*State) error {
 			continue
 		}
 		for _, m := range c.Plan.Masters {
-			master := cmp.Or(states[m], &State{Machine: m}) // Of one that does not answer, nothing is known.
+			master := cmp.Or(byMachine[m], &State{Machine: m}) // Of one that does not answer, nothing is known.
 			var err error
 			reaches := !n.Machine.IsMaster() || m == n.Machine
 			if master.Unfinished && !master.Pending && (reaches || c.Plan.SelfHosted()) { // There, an undo takes every API server back.

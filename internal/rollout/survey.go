@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/parallel"
@@ -45,26 +44,19 @@ func (s *State) turn() int {
 // look goes to the selected nodes and to every server. It leaves out one that does not answer and can be done without.
 func (r Rollout[S]) look(ctx context.Context, selected []*plan.Machine) (all []S, err error) {
 	machines := slices.DeleteFunc(slices.Clone(r.Plan.Machines), func(m *plan.Machine) bool { return !isServer(m) && !slices.Contains(selected, m) })
-	var mutex sync.Mutex
-	found := map[*plan.Machine]S{}
-	failures := parallel.All(machines, remote.AtOnce, func(m *plan.Machine) error {
-		isSelected := slices.Contains(selected, m)
-		step, err := r.Look(ctx, m, isSelected)
-		if err == nil {
-			mutex.Lock()
-			defer mutex.Unlock()
-			found[m] = step
-		} else if isSelected || m.IsMaster() && !r.Force {
-			return err
-		}
-		return nil
+	found := make([]S, len(machines))
+	failures := parallel.All(len(machines), remote.AtOnce, func(i int) (err error) {
+		found[i], err = r.Look(ctx, machines[i], slices.Contains(selected, machines[i]))
+		return err
 	})
-	for _, m := range machines {
-		if step, answered := found[m]; answered {
-			all = append(all, step)
+	for i, m := range machines {
+		if failures[i] == nil {
+			all = append(all, found[i])
+		} else if slices.Contains(selected, m) || m.IsMaster() && !r.Force {
+			err = errors.Join(err, failures[i])
 		}
 	}
-	return all, cmp.Or(context.Cause(ctx), errors.Join(failures...))
+	return all, cmp.Or(context.Cause(ctx), err)
 }
 
 // checkMasters asks what the API servers run by now, before any worker's kubelet moves.

@@ -23,12 +23,12 @@ const (
 // Take sends the node its changes. When it has made them, and again if it undoes them, it asks how it is.
 func (n *Node) Take(ctx context.Context, check rollout.Check) error {
 	u := n.updater
-	archive, err := n.archive(u.Render)
+	archive, err := n.archive()
 	if err != nil {
 		return err
 	}
 	var reasons []string
-	apply := remote.Command{Name: "apply", Script: applyScript, Args: []string{strconv.Itoa(len(archive)), "force"}, Input: archive, Grace: remote.RestartGrace}
+	apply := remote.Command{Name: "apply", Script: applyScript(), Args: []string{strconv.Itoa(len(archive)), "force"}, Input: archive, Grace: remote.RestartGrace}
 	if check != nil {
 		apply.Args[1] = "check"
 		apply.Answer = func(ctx context.Context, units []string) bool {

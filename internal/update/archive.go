@@ -11,14 +11,13 @@ import (
 
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/rootfs"
-	"github.com/firelay-project/firelay/internal/secrets"
 )
 
 // manifestsStamp keeps firelay-bootstrap from applying the manifests again at each boot.
 const manifestsStamp = "/var/lib/firelay/manifests-applied"
 
 // archive packs the steps and files in the form that node/apply.sh reads.
-func (n *Node) archive(render secrets.Render) ([]byte, error) {
+func (n *Node) archive() ([]byte, error) {
 	var data bytes.Buffer
 	var err error
 	w := tar.NewWriter(&data)
@@ -49,7 +48,7 @@ func (n *Node) archive(render secrets.Render) ([]byte, error) {
 			steps = fmt.Appendf(steps, "%s\t%s\t%o\t%s\t%s\t%s\n", entry.Type, item.Path, entry.Mode, entry.User, entry.Group, source)
 		}
 	}
-	note(renderFile, renderText(render))
+	note(renderFile, renderText(n.updater.Render))
 	for _, reader := range n.Restarts {
 		restarts = fmt.Appendln(restarts, reader)
 	}

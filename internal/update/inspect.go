@@ -53,7 +53,7 @@ func questions(want *rootfs.FS) (text []byte) {
 func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS) (*state, error) {
-	answer, err := u.Runner.Run(ctx, m, remote.Command{Name: "inspect", Script: inspectScript, Input: questions(want)})
+	answer, err := u.Runner.Run(ctx, m, remote.Command{Name: "inspect", Script: inspectScript(), Input: questions(want)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot inspect %s: %w", m.Name, err)
 	}

@@ -11,10 +11,11 @@ import (
 //go:embed node
 var parts embed.FS
 
-var (
-	inspectScript = joinParts("common", "inspect") + "inspect"
-	applyScript   = joinParts("common", "journal", "before", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
-)
+func inspectScript() string { return joinParts("common", "inspect") + "inspect" }
+
+func applyScript() string {
+	return joinParts("common", "journal", "before", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
+}
 
 // asFunction brings along a script that a node may lack. It runs in a shell of its own, with its own options.
 func asFunction(name string) string {

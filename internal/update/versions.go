@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -30,11 +31,11 @@ var declarations = []struct {
 	form      *regexp.Regexp
 }{
 	{rollout.Etcd, "/etc/kubernetes/bootstrap-manifests/etcd.yaml", imageLine},
-	{rollout.Etcd, "/etc/firelay/downloads", regexp.MustCompile(`(?m)^etcd (\S+)`)},
+	{rollout.Etcd, feature.DownloadList, regexp.MustCompile(`(?m)^etcd (\S+)`)},
 	{rollout.CalicoEtcd, "/etc/kubernetes/addons/50-calico-etcd.yaml", imageLine},
 	{rollout.APIServer, "/etc/kubernetes/manifests/kube-apiserver.yaml", imageLine},
 	{rollout.APIServer, "/etc/kubernetes/bootstrap-manifests/kube-apiserver.yaml", imageLine},
-	{rollout.Kubelet, "/etc/firelay/downloads", regexp.MustCompile(`(?m)^kubelet (\S+)`)},
+	{rollout.Kubelet, feature.DownloadList, regexp.MustCompile(`(?m)^kubelet (\S+)`)},
 }
 
 // declared returns the download or image that a config names for a component, and the file that does.
