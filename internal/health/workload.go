@@ -37,6 +37,9 @@ func (n Node) rolledOut(ctx context.Context, w feature.Workload) error {
 		if !p.Ready {
 			lack += ", not ready"
 		}
+		if p.Leaving {
+			lack += ", being deleted"
+		}
 	}
 	return fmt.Errorf("not rolled out: %s", lack)
 }

@@ -45,6 +45,7 @@ func (n Node) Workload(ctx context.Context, kind, name string) (Workload, error)
 type Pod struct {
 	Name, Node string
 	Ready      bool
+	Leaving    bool   // It is being deleted.
 	State      string // Why a container waits, or else the pod's phase.
 }
 
@@ -55,7 +56,7 @@ func (n Node) Pods(ctx context.Context, selector map[string]string) (pods []Pod,
 	}
 	type list struct {
 		Items []struct {
-			Metadata struct{ Name string }
+			Metadata struct{ Name, DeletionTimestamp string }
 			Spec     struct{ NodeName string }
 			Status   struct {
 				Phase                                    string
@@ -74,7 +75,7 @@ func (n Node) Pods(ctx context.Context, selector map[string]string) (pods []Pod,
 		for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
 			waits = cmp.Or(waits, c.State.Waiting.Reason)
 		}
-		pods = append(pods, Pod{p.Metadata.Name, p.Spec.NodeName, p.Status.Conditions.ready().Status == True, cmp.Or(waits, p.Status.Phase)})
+		pods = append(pods, Pod{p.Metadata.Name, p.Spec.NodeName, p.Status.Conditions.ready().Status == True, p.Metadata.DeletionTimestamp != "", cmp.Or(waits, p.Status.Phase)})
 	}
 	return pods, err
 }

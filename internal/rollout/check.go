@@ -20,27 +20,27 @@ type Restarted struct {
 const kubeletUnit = "kubelet.service"
 
 func (c *Cluster) check(ctx context.Context, n health.Node, restarted Restarted) error {
-	if err := within(ctx, c.Patience, n.ServersAnswer); err != nil {
+	if err := c.await(ctx, n, c.Patience, n.ServersAnswer); err != nil {
 		return err
 	}
 	if err := c.checkKubelet(ctx, n); err != nil {
 		return err
 	}
 	if restarted.Manifests {
-		if err := within(ctx, 3*c.Patience, n.ControlPlaneRolledOut); err != nil {
+		if err := c.await(ctx, n, 3*c.Patience, n.ControlPlaneRolledOut); err != nil {
 			return err
 		}
 	}
-	if err := within(ctx, c.Patience, func(ctx context.Context) error { return n.UnitsRun(ctx, restarted.Units) }); err != nil {
+	if err := c.await(ctx, n, c.Patience, func(ctx context.Context) error { return n.UnitsRun(ctx, restarted.Units) }); err != nil {
 		return err
 	}
-	return within(ctx, c.Patience, n.ServersAnswer) // Again, for one that started and then failed.
+	return c.await(ctx, n, c.Patience, n.ServersAnswer) // Again, for one that started and then failed.
 }
 
 // checkKubelet waits for two heartbeats, since the first may be from before the step.
 func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
 	var hasKubelet bool
-	err := within(ctx, c.Patience, func(ctx context.Context) (err error) {
+	err := c.await(ctx, n, c.Patience, func(ctx context.Context) (err error) {
 		hasKubelet, err = n.IsEnabled(ctx, kubeletUnit)
 		return err
 	})
@@ -51,7 +51,7 @@ func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
 	}
 	var beat time.Time
 	for range 2 {
-		err := within(ctx, c.Patience, func(ctx context.Context) (err error) {
+		err := c.await(ctx, n, c.Patience, func(ctx context.Context) (err error) {
 			beat, err = n.Beats(ctx, beat)
 			return err
 		})
@@ -63,28 +63,5 @@ func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
 	if errors.Is(n.IsReady(ctx), health.ErrGivenUp) {
 		_ = n.Restart(ctx, kubeletUnit) // What counts is whether the node gets Ready.
 	}
-	return within(ctx, c.Patience, n.IsReady)
-}
-
-// within looks once a second until all is well, or returns the last reason.
-func within(ctx context.Context, patience time.Duration, look func(context.Context) error) error {
-	deadline := time.Now().Add(patience)
-	for {
-		err := look(ctx)
-		if err == nil || !time.Now().Before(deadline) {
-			return err
-		}
-		if err := pause(ctx, time.Second); err != nil {
-			return err
-		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(length):
-		return nil
-	}
+	return c.await(ctx, n, c.Patience, n.IsReady)
 }

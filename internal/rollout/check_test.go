@@ -22,36 +22,37 @@ func TestACheckWaitsForEachSignOfHealth(t *testing.T) {
 		is       func(n *node, since time.Duration, restarts int)
 		want     string
 		restarts int
+		reports  int
 	}{
 		"a slow server": {is: func(n *node, since time.Duration, _ int) {
 			if since < 50*time.Second {
 				n.Silent = []string{"etcd"}
 			}
 		}},
-		"a server that fails after its start": {want: "its member is unhealthy", is: func(n *node, since time.Duration, _ int) {
+		"a server that fails after its start": {want: "its member is unhealthy", reports: 1, is: func(n *node, since time.Duration, _ int) {
 			if since > 5*time.Second {
 				n.Silent = []string{"etcd"}
 			}
 		}},
-		"a lease from before":   {want: "does not renew", is: func(n *node, _ time.Duration, _ int) { n.Heartbeat = time.Unix(1, 0) }},
-		"a node that stays out": {want: "not Ready", is: func(n *node, _ time.Duration, _ int) { n.Ready = "False" }},
+		"a lease from before":   {want: "does not renew", reports: 1, is: func(n *node, _ time.Duration, _ int) { n.Heartbeat = time.Unix(1, 0) }},
+		"a node that stays out": {want: "not Ready", reports: 1, is: func(n *node, _ time.Duration, _ int) { n.Ready = "False" }},
 		"a node that was given up": {restarts: 1, is: func(n *node, _ time.Duration, restarts int) {
 			if restarts == 0 {
 				n.Ready = remote.Unknown
 			}
 		}},
-		"a unit that fails late, with no kubelet": {want: "app is not running", is: func(n *node, since time.Duration, _ int) {
+		"a unit that fails late, with no kubelet": {want: "app is not running", reports: 1, is: func(n *node, since time.Duration, _ int) {
 			delete(n.Units, kubeletUnit)
 			if since > 2*time.Second {
 				n.Units["app"] = "failed"
 			}
 		}},
-		"a slow control plane": {is: func(n *node, since time.Duration, _ int) {
+		"a slow control plane": {reports: 2, is: func(n *node, since time.Duration, _ int) {
 			if since < 170*time.Second {
 				n.Objects = nil
 			}
 		}},
-		"no control plane": {want: "NotFound", is: func(n *node, _ time.Duration, _ int) { n.Objects = nil }},
+		"no control plane": {want: "NotFound", reports: 3, is: func(n *node, _ time.Duration, _ int) { n.Objects = nil }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -71,10 +72,15 @@ func TestACheckWaitsForEachSignOfHealth(t *testing.T) {
 				c := &Cluster{Patience: time.Minute, Judge: health.Judge{Runner: runner, Needs: feature.Health{
 					Servers: []feature.Server{{Name: "etcd", With: "/member"}}, Workloads: []feature.Workload{{Name: "api", Vital: true}},
 				}}}
+				var reports []string
+				c.Report = func(_ *plan.Machine, event string) { reports = append(reports, event) }
 				err := c.check(t.Context(), c.Node(&plan.Machine{}), Restarted{Units: []string{"app"}, Manifests: true})
 				tc.Contains(t, fmt.Sprint(err), test.want)
-				if (err == nil) != (test.want == "") || restarts != test.restarts {
-					t.Errorf("%d restarts, and %v", restarts, err)
+				if (err == nil) != (test.want == "") || restarts != test.restarts || len(reports) != test.reports {
+					t.Errorf("%d restarts, the reports %q, and %v", restarts, reports, err)
+				}
+				for _, report := range reports {
+					tc.Contains(t, report, "still waiting: ", test.want)
 				}
 			})
 		})

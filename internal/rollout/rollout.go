@@ -27,6 +27,8 @@ type Cluster struct {
 	Patience time.Duration // How long a health check may take to pass.
 	// Force makes no health check, so that a cluster that is down can be mended.
 	Force bool
+	// Report is told how a node gets on. It may be called concurrently.
+	Report func(m *plan.Machine, event string)
 
 	lock *lock
 }

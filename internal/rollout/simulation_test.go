@@ -31,7 +31,7 @@ var faults = map[string]func(victim *simulatedNode, interrupt context.CancelCaus
 // upgrade is one run of a command.
 func (w *world) upgrade(ctx context.Context, selected []*plan.Machine) error {
 	w.do(func() { w.failure = nil })
-	c := &Cluster{Plan: w.plan, Judge: health.Judge{Runner: testremote.Runner(w.run), Needs: simulatedNeeds}, Batch: 2, Patience: simulatedPatience}
+	c := &Cluster{Plan: w.plan, Judge: health.Judge{Runner: testremote.Runner(w.run), Needs: simulatedNeeds}, Batch: 2, Patience: simulatedPatience, Report: func(*plan.Machine, string) {}}
 	ctx, release, err := c.Lock(ctx, "operator", false)
 	if err != nil {
 		return err

@@ -146,8 +146,8 @@ func (s *site) updater() *Updater {
 		})
 	})
 	return &Updater{
-		Cluster: rollout.Cluster{Plan: job.Plan, Judge: health.Judge{Runner: runner, Needs: job.Features.Health()}, Batch: 5},
-		Configs: job.Configs, Render: job.Render, Report: func(*plan.Machine, string) {},
+		Cluster: rollout.Cluster{Plan: job.Plan, Judge: health.Judge{Runner: runner, Needs: job.Features.Health()}, Batch: 5, Report: func(*plan.Machine, string) {}},
+		Configs: job.Configs, Render: job.Render,
 	}
 }
 

@@ -24,8 +24,6 @@ type Updater struct {
 	Render  secrets.Render // The one that made the configs.
 	// AllowOlder accepts a render that is older than the nodes'.
 	AllowOlder bool
-	// Report is told when a node starts and ends. It may be called concurrently.
-	Report func(m *plan.Machine, event string)
 }
 
 func (u *Updater) rollout() rollout.Rollout[*Node] {
