@@ -3,6 +3,7 @@ package feature
 import (
 	"encoding/base64"
 	"path"
+	"strings"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/encode"
@@ -59,8 +60,12 @@ func registryHosts(p *plan.Plan) Tree {
 			pair := mirror.Username + ":" + p.Secret(mirror.Password)
 			host["header"] = object{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))}
 		}
-		text := encode.TOML(object{"host": object{string(mirror.URL): host}})
-		tree[path.Join(registry, "hosts.toml")] = File{text, mirror.Username != ""}
+		file := object{"host": object{string(mirror.URL): host}}
+		// containerd 1 reads no bracket in a table's name, and no file without that table.
+		if strings.Contains(string(mirror.URL), "[") {
+			file = encode.Overlay(host, object{"server": string(mirror.URL), "host": object{}})
+		}
+		tree[path.Join(registry, "hosts.toml")] = File{encode.TOML(file), mirror.Username != ""}
 	}
 	return tree
 }
