@@ -11,7 +11,7 @@ LAB := internal/lab
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint e2e e2e-full bench fuzz docs upstream dist
+.PHONY: build demo test lint e2e e2e-full e2e-flatcar e2e-fcos bench fuzz docs upstream dist
 
 build:
 	go build -o bin/firelay ./cmd/firelay
@@ -35,12 +35,21 @@ lint: $(GOLANGCI_LINT)
 	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.txt' ':!*.txtar' ':!*.md' | xargs $(SHELLCHECK)
 
 # RUN picks scenarios, such as RUN=TestThreeMasters/firewall. ONE_BY_ONE=true suits a slow machine.
+# IMAGES is a folder of publishers' images. ACCEL=kvm lets virtual machines use the host's CPU.
 ONE_BY_ONE ?= false
-# Unless RUN names them, e2e leaves these to e2e-full.
-LONG_SCENARIOS := ^Test(SelfHosted(ThreeMasters|OneMaster$$|OfFormat)|TrustedCAs|EtcdNodesByName|CalicoEtcdWithVault)
-e2e: SKIP = $(if $(value RUN),,$(LONG_SCENARIOS))
+ACCEL ?= tcg
+# Unless RUN names them, e2e leaves the long ones to e2e-full, and both leave out what needs IMAGES.
+LONG_SCENARIOS := SelfHosted(ThreeMasters|OneMaster$$|OfFormat)|TrustedCAs|EtcdNodesByName|CalicoEtcdWithVault|Machines|SiteServices|IPv6Alone
+LEFT_OUT = $(if $(IMAGES),None,Published)
+e2e: LEFT_OUT := $(LEFT_OUT)|$(LONG_SCENARIOS)
+LAB_TEST = go test -C $(LAB) -tags e2e -count=1 -v -timeout 4h -parallel 99 . -one-by-one=$(ONE_BY_ONE) -accel=$(ACCEL) -images='$(abspath $(IMAGES))'
 e2e e2e-full:
-	go test -C $(LAB) -tags e2e -count=1 -v -timeout 80m -parallel 99 -run '$(value RUN)' -skip '$(SKIP)' . -one-by-one=$(ONE_BY_ONE)
+	$(LAB_TEST) $(if $(value RUN),-run '$(value RUN)',-skip '^Test($(LEFT_OUT))')
+
+# IMAGE is the system's disk image for QEMU, unpacked.
+e2e-flatcar e2e-fcos:
+	@test -f '$(IMAGE)' || { echo "make $@ needs IMAGE=FILE, the system's disk image for QEMU"; exit 1; }
+	$(LAB_TEST) -run '^TestMachinesFromImage$$' -os=$(@:e2e-%=%) -os-image='$(abspath $(IMAGE))'
 
 bench:
 	go run -C $(LAB) ./bench

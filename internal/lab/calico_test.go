@@ -18,6 +18,7 @@ func TestCalicoUnit(t *testing.T) {
 	queue(t, smallLane)
 	c := newCluster(t, "network: {plugin: null}\nfragments: null"+nodeList(false, "m1", "w1"))
 	defer c.explainOnFailure(t)
+	c.mirror.ownOnly = true
 	c.up(t, "m1", "w1")
 	w1 := c.node("w1")
 	standInLog := func(want string) func() error {
@@ -53,7 +54,7 @@ func TestCalicoUnit(t *testing.T) {
 		check(t, gives(w1.run("systemctl stop calico-node; systemctl is-active calico-node; ctr -n k8s.io containers list -q | grep -c calico-node; true"))("inactive\n0\n"))
 		must(w1.run("systemctl start calico-node"))(t)
 		eventually(t, "a restart", standInLog("started stopped started"))
-		w1.reboot(t)
+		w1.hardware.(*container).reboot(t)
 		eventually(t, "a reboot", standInLog("started stopped started stopped started"))
 		w1.powerOff(t)
 		w1.powerOn(t)
@@ -139,6 +140,7 @@ network: {plugin: calico, calico: {datastore: etcd}}
 fragments: null
 pki: {vault: {mounts: {kubernetes: k8s, frontProxy: proxy, etcd: etcd, calico: calico}}}`+nodeList(false, "m1", "m2", "m3", "w1"))
 	defer c.explainOnFailure(t)
+	c.mirror.ownOnly = true
 	startVault(t, c, "k8s", "proxy", "etcd", "calico")
 	c.up(t, "m1", "m2", "m3", "w1")
 	m1, w1 := c.node("m1"), c.node("w1")

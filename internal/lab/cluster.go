@@ -29,7 +29,8 @@ type cluster struct {
 	env    []string
 	nodes  []*node
 
-	program   string // The firelay that its operator runs.
+	address   func(name string) string // Where its operator reaches a node.
+	program   string                   // The firelay that its operator runs.
 	stopFiles func()
 }
 
@@ -52,7 +53,7 @@ func merged(below, above settings) settings {
 // newBareCluster makes an empty site and writes a cluster file: the lab's own, with these keys over it.
 func newBareCluster(t *testing.T, keys string) *cluster {
 	t.Helper()
-	c := &cluster{t: t, dir: filepath.Join(workDir, fmt.Sprintf("cluster-%d", serial.Add(1))), site: newSite(t), mirror: &mirror{}, file: settings{}}
+	c := &cluster{t: t, dir: filepath.Join(workDir, fmt.Sprintf("cluster-%d", serial.Add(1))), site: newSite(t), mirror: &mirror{}, file: settings{}, address: address}
 	c.program, c.env = tool("firelay"), []string{"LAB_REGISTRY_PASSWORD=" + registryPassword}
 	check(t, runAll([]string{"mkdir", c.dir}, []string{"cp", "testdata/bridge.bu", "testdata/bridge.sh", "testdata/quick-link.bu", c.dir}))
 	c.edit(t, string(must(os.ReadFile("testdata/cluster.yaml"))(t)))
@@ -64,16 +65,22 @@ func newBareCluster(t *testing.T, keys string) *cluster {
 func newCluster(t *testing.T, keys string) *cluster {
 	t.Helper()
 	c := newBareCluster(t, keys)
-	dnsmasq := []string{"dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/", "--interface=br0",
+	dnsmasq := []string{"dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/", "--interface=br0", "--except-interface=lo",
 		"--bind-dynamic", "--no-ping", "--leasefile-ro", "--dhcp-range=10.77.0.0,static", "--dhcp-ignore-names"}
 	for name := range lastOctets {
 		dnsmasq = append(dnsmasq, "--dhcp-host="+mac(name)+","+address(name), "--host-record="+name+".lab.test,"+address(name))
 	}
 	startDaemon(t, c.site.command(dnsmasq...)...)
-	c.site.serve(t, "10.77.0.1:5000", c.mirror.serveImage)
+	c.startMirrors(t)
+	return c
+}
+
+// startMirrors makes the site ready for nodes.
+func (c *cluster) startMirrors(t *testing.T) {
+	t.Helper()
+	c.site.serve(t, ":5000", c.mirror.serveImage)
 	c.startFiles(t)
 	t.Cleanup(func() { c.scrap(t) })
-	return c
 }
 
 // scrap frees the memory of the nodes and their disks.
@@ -87,7 +94,7 @@ func (c *cluster) scrap(t *testing.T) {
 
 func (c *cluster) startFiles(t *testing.T) {
 	t.Helper()
-	c.stopFiles = c.site.serve(t, "10.77.0.1:8000", c.mirror.serveFile)
+	c.stopFiles = c.site.serve(t, ":8000", c.mirror.serveFile)
 }
 
 // step runs a step that builds on those before it, so a failure ends the test. See [scenario] for steps that do not.
@@ -155,8 +162,9 @@ func (c *cluster) adopt(t *testing.T, name, root string) *node {
 		old.root = root
 		return old
 	}
-	c.nodes = append(c.nodes, &node{name: name, root: root, cluster: c})
-	return c.nodes[len(c.nodes)-1]
+	n := &node{name: name, root: root, cluster: c}
+	n.hardware, c.nodes = &container{node: n}, append(c.nodes, n)
+	return n
 }
 
 // boot installs and starts nodes, in a random order.
@@ -191,7 +199,7 @@ func (c *cluster) cutPower(t *testing.T) {
 func (c *cluster) node(name string) *node { return each(c.nodes, name)[0] }
 
 func (c *cluster) masters() []*node {
-	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !strings.HasPrefix(n.name, "m") || n.init == "" })
+	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !strings.HasPrefix(n.name, "m") || !n.isOn() })
 }
 
 // A first boot unpacks programs and images with every core, so clusters take turns at it.
@@ -226,7 +234,7 @@ func nodeList(dualStack bool, names ...string) string {
 func nodeEntry(dualStack bool, name string) string {
 	ip := address(name)
 	if dualStack {
-		ip += fmt.Sprintf(`, "fd00:77::%d"`, octet(name))
+		ip += fmt.Sprintf(", %q", address6(name))
 	}
 	role := map[byte]string{'m': "master", 'w': "worker", 'e': "etcd"}[name[0]]
 	return fmt.Sprintf("{name: %s, role: %s, ip: [%s]}", name, role, ip)

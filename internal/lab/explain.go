@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -65,9 +66,12 @@ done
 for dir in /var/log/pods/*/*/; do
   tail -qn 6 "$dir$(ls -t "$dir" | head -n 1)" | cut -d' ' -f4- | cut -c-600 | sed "s/^/$(basename "$dir"): /"
 done`
-	output, _ := n.run(script) // Whatever there is will do.
-	if n.init == "" {
+	output, err := n.run(script)
+	if !n.isOn() {
 		output = "(off)"
+	} else if output == "" {
+		console := n.console()
+		output = fmt.Sprintf("%.300v\nits console ends with:\n%s", err, console[max(0, len(console)-6000):])
 	}
 	t.Logf("---- %s\n%s", n.name, output)
 }

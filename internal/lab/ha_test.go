@@ -151,7 +151,12 @@ func anyMasterMayDie(t *testing.T, c *cluster) {
 		m.powerOn(t)
 		c.waitReady(t)
 	}
-	// A moment of NotReady would have left an event.
+	workersStayedReady(t, c)
+}
+
+// A moment of NotReady would have left an event.
+func workersStayedReady(t *testing.T, c *cluster) {
+	t.Helper()
 	events := must(c.kubectl("get", "events", "--field-selector=reason=NodeNotReady,involvedObject.kind=Node", "-o", "jsonpath={.items[*].involvedObject.name}"))(t)
 	if strings.Contains(events, "w") {
 		t.Errorf("a worker was not Ready: %s", events)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,6 +22,10 @@ import (
 )
 
 const adminKubeconfig = "out/assets/auth/kubeconfig"
+
+func (c *cluster) apiOf(master string) string {
+	return "https://" + net.JoinHostPort(c.address(master), "6443")
+}
 
 // call asks each master in turn until one answers, as a load balancer would.
 func (c *cluster) call(method, path string, body []byte) (answer []byte, err error) {
@@ -44,7 +49,7 @@ func (c *cluster) callMaster(name, method, path string, body []byte) ([]byte, er
 		return nil, err
 	}
 	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: c.site.dial, TLSClientConfig: tlsConfig, DisableKeepAlives: true}}
-	request, err := http.NewRequest(method, "https://"+address(name)+":6443/"+path, bytes.NewReader(body))
+	request, err := http.NewRequest(method, c.apiOf(name)+"/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +85,7 @@ func (c *cluster) kubectlWith(input string, args ...string) (string, error) {
 		}
 	}
 	return runWith(patience, c.dir, []byte(input), c.site.command(append([]string{conda("kubectl"), "--kubeconfig=" + adminKubeconfig,
-		"--cache-dir=.kube", "--server=https://" + address(server) + ":6443", "--tls-server-name=kubernetes"}, args...)...)...)
+		"--cache-dir=.kube", "--server=" + c.apiOf(server), "--tls-server-name=kubernetes"}, args...)...)...)
 }
 
 // nodesReady needs a heartbeat after a time too, since Ready outlasts a node that died.
@@ -159,7 +164,7 @@ metadata: {name: %s}
 spec:
   selector: {matchLabels: {app: %[1]s}}
   template:
-    metadata: {labels: {app: %[1]s}}
+    metadata: {labels: {app: %[1]s, web: "yes"}}
     spec:
       nodeSelector: %s
       terminationGracePeriodSeconds: 1

@@ -29,6 +29,9 @@ const (
 var (
 	lanes     [smallLane + 1]sync.Mutex
 	oneByOne  = flag.Bool("one-by-one", false, "run one scenario at a time")
+	imagesDir = flag.String("images", "", "a folder in OCI's layout, whose images take the place of the lab's own")
+	osImage   = flag.String("os-image", "", "a disk image for TestMachinesFromImage, in place of the lab's own")
+	osName    = flag.String("os", "flatcar", "the system on that image")
 	sweepOnly = flag.Bool("sweep-only", false, "remove what an interrupted run left, and fail")
 )
 
@@ -67,7 +70,12 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func prepare() error {
+func prepare() (err error) {
+	if *imagesDir != "" {
+		if publishedImages, err = openImageStore(*imagesDir); err != nil {
+			return err
+		}
+	}
 	neededGiB := 15
 	if *oneByOne {
 		neededGiB = 8

@@ -3,12 +3,16 @@
 package lab
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"path"
-	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/firelay-project/firelay/internal/artifact"
 )
@@ -24,6 +28,7 @@ type mirror struct {
 	mu       sync.Mutex
 	listed   []artifact.Artifact
 	corrupt  bool // Serve a kubelet that does not match its checksum.
+	ownOnly  bool // Serve no publisher's image, since the scenario questions the stand-ins.
 	refusals []string
 }
 
@@ -78,21 +83,34 @@ func (m *mirror) serveImage(w http.ResponseWriter, r *http.Request) {
 	}
 	route, reference := path.Split(strings.TrimPrefix(r.URL.Path, "/v2/"))
 	repository := r.URL.Query().Get("ns") + "/" + path.Dir(path.Clean(route))
+	blob, notDigest := digest.Parse(reference)
 	a, _, ok := m.find(func(a artifact.Artifact) bool {
-		return a.Source == repository+":"+reference || strings.HasPrefix(reference, "sha256:") && strings.HasPrefix(a.Source, repository+":")
+		return a.Source == repository+":"+reference || notDigest == nil && strings.HasPrefix(a.Source, repository+":")
 	})
-	built := images[a.Name]
-	switch {
-	case !ok || built == nil:
+	store, top := m.imageOf(a)
+	if !ok || top == "" {
 		m.refuse(w, r)
-	case reference == built.layerDigest:
-		http.ServeFile(w, r, built.layerPath)
-	case reference == digestOf(built.config):
-		_, _ = w.Write(built.config)
-	default:
-		w.Header().Set("Content-Type", manifestType)
-		w.Header().Set("Content-Length", strconv.Itoa(len(built.manifest)))
-		w.Header().Set("Docker-Content-Digest", digestOf(built.manifest))
-		_, _ = w.Write(built.manifest)
+		return
+	} else if notDigest != nil {
+		blob = top
 	}
+	if path.Base(route) == "manifests" {
+		manifest := oci.Manifest{MediaType: oci.MediaTypeImageManifest}
+		text, err := os.ReadFile(store.path(blob))
+		if err != nil || json.Unmarshal(text, &manifest) != nil {
+			m.refuse(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", manifest.MediaType)
+		w.Header().Set("Docker-Content-Digest", string(blob))
+	}
+	http.ServeFile(w, r, store.path(blob))
+}
+
+// imageOf prefers the publisher's image.
+func (m *mirror) imageOf(a artifact.Artifact) (store imageStore, manifest digest.Digest) {
+	if manifest = publishedImages.manifests[a.Source]; manifest != "" && !m.ownOnly {
+		return publishedImages, manifest
+	}
+	return ownImages, ownImages.manifests[a.Name]
 }

@@ -103,7 +103,11 @@ func (ns namespace) dial(ctx context.Context, network, address string) (net.Conn
 
 func (ns namespace) serve(t *testing.T, address string, handler http.HandlerFunc) (stop func()) {
 	t.Helper()
-	listener := must(inside(ns, func() (net.Listener, error) { return net.Listen("tcp", address) }))(t)
+	return serveOn(t, must(inside(ns, func() (net.Listener, error) { return net.Listen("tcp", address) }))(t), handler)
+}
+
+func serveOn(t *testing.T, listener net.Listener, handler http.HandlerFunc) (stop func()) {
+	t.Helper()
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	stop = func() { _ = server.Close() }

@@ -10,7 +10,7 @@ import (
 )
 
 // patience is the deadline of a wait. It is long, since clusters share the cores.
-const patience = 8 * time.Minute
+var patience = 8 * time.Minute
 
 func check(t *testing.T, err error) {
 	t.Helper()
