@@ -66,7 +66,8 @@ func newKeeper(t *testing.T, command string, live ...string) *keeper {
 shift 3
 case "$1 $2" in
   "get leases") cat /test/leases ;;
-  "get pods") cat "/test/pods/${4#*=}@${6#*=}" ;;
+  "get pods") if [[ $6 == *=Failed ]]; then cat /test/failed; else cat "/test/pods/${4#*=}@${6#*=}"; fi ;;
+  "delete --raw") rm /test/failed && echo "$3" >/test/deleted ;;
   "create configmap") [[ ! -e /test/turn ]] && echo "${4##*=} uid" >/test/turn ;;
   "get configmap") cat /test/turn ;;
   "delete configmap") rm -f /test/turn ;;
@@ -252,6 +253,17 @@ func TestKeeperEndsASurge(t *testing.T) {
 	if k.after(8); k.said != "annotates daemonset kube-apiserver\n" {
 		t.Errorf("want one annotation, got: %s", k.said)
 	}
+}
+
+func TestKeeperClearsFailedPods(t *testing.T) {
+	k := newKeeper(t, "run")
+	if k.after(20); k.Has("/test/deleted") {
+		t.Error("it deleted pods while none had failed")
+	}
+	k.Write("/test/failed", "kube-apiserver NodeAffinity\nkube-scheduler OutOfcpu\nkube-apiserver NodeAffinity\n")
+	k.after(20)
+	tc.Contains(t, k.said, "2 kube-apiserver NodeAffinity", "1 kube-scheduler OutOfcpu")
+	tc.Contains(t, k.Read("/test/deleted"), "/kube-system/pods?", "spec.nodeName=m1,status.phase=Failed")
 }
 
 // gateEtcd plays the kubelet for a bootstrap etcd, and for the pod that waits behind its gate.

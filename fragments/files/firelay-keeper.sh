@@ -14,6 +14,7 @@ declare -A value since
 api_seen=$SECONDS
 api_up=   # Set if the API answered at the last look.
 watched=0 # Seconds with an API. Without one no lease can be renewed, so only these count.
+next_clearing=0
 PATH=/opt/bin:$PATH
 
 kubectl() { /opt/bin/firelay-kubectl --request-timeout=5s -n kube-system "$@" 2>/dev/null; }
@@ -88,6 +89,20 @@ end_surge() {
   since[servers]=$watched
 }
 
+# A kubelet fails the pods that arrive before it has seen its node's label, and more follow at once.
+# Kubernetes can take hours to delete them, and until then the API server's DaemonSet does not roll.
+clear_failed() {
+  local labels='k8s-app in (kube-apiserver,kube-controller-manager,kube-scheduler)'
+  local fields=spec.nodeName=$NODE_NAME,status.phase=Failed failed
+  ((watched >= next_clearing)) || return
+  next_clearing=$((watched + trial))
+  failed=$(kubectl get pods -l "$labels" --field-selector "$fields" \
+    -o 'jsonpath={range .items[*]}{.metadata.labels.k8s-app} {.status.reason}{"\n"}{end}')
+  [[ $failed ]] || return
+  echo "deleting failed pods:" && sort <<<"$failed" | uniq -c
+  kubectl delete --raw "/api/v1/namespaces/kube-system/pods?labelSelector=${labels// /+}&fieldSelector=$fields" >/dev/null
+}
+
 open_gate() { gate=$(pid gate/etcd); [[ $gate ]] && kill "$gate"; }
 
 stays_queued() {
@@ -156,6 +171,7 @@ step() {
   keep_elected kube-controller-manager
   keep_elected kube-scheduler
   end_surge
+  clear_failed
   if is kube-apiserver bootstrap && replaced_here kube-apiserver; then take_away kube-apiserver; fi
   if is etcd gated; then hand_etcd_over; fi
 }

@@ -93,12 +93,13 @@ func TestAKubeletHasToBeatAndBeReady(t *testing.T) {
 
 func TestAStalledWorkloadListsItsPods(t *testing.T) {
 	const pods = `{"items":[{"metadata":{"name":"vital-x","deletionTimestamp":"2026-01-01T00:00:00Z"},"spec":{"nodeName":"m2"},"status":{"phase":"Running",
-		"conditions":[{"type":"Ready","status":"False"}],"containerStatuses":[{"state":{"waiting":{"reason":"CrashLoopBackOff"}}}]}}]}`
+		"conditions":[{"type":"Ready","status":"False"}],"containerStatuses":[{"state":{"waiting":{"reason":"CrashLoopBackOff"}}}]}},
+		{"metadata":{"name":"vital-y"},"spec":{"nodeName":"m1"},"status":{"phase":"Failed","reason":"NodeAffinity"}}]}`
 	for _, test := range []struct{ spec, status, want string }{
 		{``, `2,"desiredNumberScheduled":3,"updatedNumberScheduled":3,"numberAvailable":3`, ""},
 		{``, `1,"desiredNumberScheduled":3,"updatedNumberScheduled":3,"numberAvailable":3`, "has not seen its last change"},
 		{``, `2,"desiredNumberScheduled":3,"updatedNumberScheduled":1,"numberAvailable":3`, "1 of 3 pods are new"},
-		{``, `2,"desiredNumberScheduled":3,"updatedNumberScheduled":3,"numberAvailable":2`, "2 of 3 pods are available\n  vital-x on m2: CrashLoopBackOff, not ready, being deleted"},
+		{``, `2,"desiredNumberScheduled":3,"updatedNumberScheduled":3,"numberAvailable":2`, "2 of 3 pods are available\n  vital-x on m2: CrashLoopBackOff, not ready, being deleted\n  vital-y on m1: NodeAffinity, not ready"},
 		{`"replicas":2,`, `2,"replicas":2,"updatedReplicas":2,"availableReplicas":2`, ""},
 		{`"replicas":2,`, `2,"replicas":3,"updatedReplicas":2,"availableReplicas":2`, "1 old pods have yet to go"},
 		{`"replicas":2,`, `2`, "DaemonSet vital: not rolled out: 0 of 2 pods are new"},

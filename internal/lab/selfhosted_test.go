@@ -157,7 +157,17 @@ func rollsFlagOut(t *testing.T, c *cluster) {
 	finish()
 }
 
+// refusedServer fails as the API server's pods do when a kubelet has not yet seen its node's label.
+// Their DaemonSet adopts it. It would need hours to delete twenty, and does not roll until then.
+const refusedServer = `
+---
+apiVersion: v1
+kind: Pod
+metadata: {generateName: refused-, namespace: kube-system, labels: {k8s-app: kube-apiserver}}
+spec: {nodeName: m1, nodeSelector: {unseen: label}, containers: [{name: none, image: none}]}`
+
 func selfHostedUpdate(t *testing.T, c *cluster) {
+	must(c.kubectlWith(strings.Repeat(refusedServer, 20), "create", "-f", "-"))(t)
 	old := presented(t, c, "m1", "2379")
 	c.edit(t, "kubernetes: {apiServer: {extraArgs: {event-ttl: 3h}}}")
 	check(t, gives(c.firelay("diff"))("30-kube-apiserver.yaml [update, restarts bootstrap.service]"))

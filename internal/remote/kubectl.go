@@ -46,7 +46,7 @@ type Pod struct {
 	Name, Node string
 	Ready      bool
 	Leaving    bool   // It is being deleted.
-	State      string // Why a container waits, or else the pod's phase.
+	State      string // Why the pod failed or a container waits, or else the pod's phase.
 }
 
 // Pods asks a master for those in kube-system that have some labels.
@@ -59,7 +59,7 @@ func (n Node) Pods(ctx context.Context, selector map[string]string) (pods []Pod,
 			Metadata struct{ Name, DeletionTimestamp string }
 			Spec     struct{ NodeName string }
 			Status   struct {
-				Phase                                    string
+				Phase, Reason                            string
 				Conditions                               conditions
 				InitContainerStatuses, ContainerStatuses []container
 			}
@@ -75,7 +75,7 @@ func (n Node) Pods(ctx context.Context, selector map[string]string) (pods []Pod,
 		for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
 			waits = cmp.Or(waits, c.State.Waiting.Reason)
 		}
-		pods = append(pods, Pod{p.Metadata.Name, p.Spec.NodeName, p.Status.Conditions.ready().Status == True, p.Metadata.DeletionTimestamp != "", cmp.Or(waits, p.Status.Phase)})
+		pods = append(pods, Pod{p.Metadata.Name, p.Spec.NodeName, p.Status.Conditions.ready().Status == True, p.Metadata.DeletionTimestamp != "", cmp.Or(p.Status.Reason, waits, p.Status.Phase)})
 	}
 	return pods, err
 }

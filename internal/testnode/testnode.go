@@ -20,7 +20,7 @@ import (
 
 var everydayTools = strings.Fields(`awk base64 basename bash cat chmod chown cmp cp curl cut date dirname env find flock fold grep
 	gzip head id install ln ls mkdir mktemp mv od openssl paste readlink rm rmdir sed sh sha256sum sha512sum sleep sort stat
-	sync tac tail tar tee timeout touch tr true uname wc xargs`)
+	sync tac tail tar tee timeout touch tr true uname uniq wc xargs`)
 
 // Node is a machine's disk, and the environment that its scripts get.
 type Node struct {
