@@ -27,7 +27,7 @@ if [[ $applied == "$digest" ]] || { [[ -n $applied ]] && grep -qsx -e "$digest" 
   label
 else
   # From here on the cluster has neither the old manifests nor these. An undo must know that.
-  mkdir -p "${stamp%/*}" && touch /var/lib/firelay/manifests-touched && rm -f $stamp
+  mkdir -p "${stamp%/*}" && touch /var/lib/firelay/manifests-touched && rm -f $stamp && sync "${stamp%/*}"
   retry record partial
   read -ra prune <<<"$PRUNE_ARGS"
   # A first pass may fail on objects whose definitions it has just created.

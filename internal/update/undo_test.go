@@ -2,6 +2,7 @@ package update
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -23,6 +24,20 @@ func TestARunThatDiedCanStillBeUndone(t *testing.T) {
 	tc.Contains(t, fmt.Sprint(s.update()), "w1 did not recover, so its files were put back, and it is healthy again", "connection refused")
 	if diff := cmp.Diff(old, disk(t, w1)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// A power cut takes a folder back to what it held when it was last synced.
+func TestWhatIsDoneIsOnTheDisk(t *testing.T) {
+	s := newSite(t, withApp, "app.bu", oldApp)
+	w1 := s.nodes["w1"]
+	w1.Fake("sync", `[[ ! -d $1 ]] || ls -A "$1" >"/test/synced-$(basename "$1")"`)
+	s.Write("app.bu", newApp)
+	tc.Check(t, s.update())
+	for _, folder := range []string{"/etc/app", "/var/lib/firelay/update"} {
+		if synced, now := w1.Read("/test/synced-"+path.Base(folder)), w1.Must("ls -A "+folder); synced != now {
+			t.Errorf("%s holds %q, and after a power cut %q", folder, now, synced)
+		}
 	}
 }
 

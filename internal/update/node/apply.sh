@@ -37,7 +37,7 @@ take_steps() {
       file) place "$root$name" install -m "$mode" -o "$user" -g "$group" "$txn/new/$source" ;;
       link) place "$root$name" ln -s -- "$source" ;;
       folder) make_folder "$root$name" && keep "$root$name" && install -d -m "$mode" -o "$user" -g "$group" "$root$name" ;;
-      remove) keep "$root$name" && rm -f -- "$root$name" ;;
+      remove) keep "$root$name" && remove "$root$name" ;;
       enable | disable) switch_unit "$step" "$name" ;;
     esac </dev/null || { echo "cannot take the step: $step $name" && return 1; }
     touched=yes
@@ -140,6 +140,12 @@ receive() {
   touch "$txn"/{journal,units,before} && sync "$txn/before" "$txn/new/restarts" && mv -f "$txn/new/restarts" "$txn/restarts"
 }
 
+# finish ends the journal once all else is on the disk. systemctl and the OS's tools sync nothing.
+finish() {
+  sync "$txn" && drop_old_files && copy_ssh_keys && sync -f /etc /home "$txn" &&
+    find "$txn" -mindepth 1 -depth ! -name restarts -delete && remove "$txn/restarts"
+}
+
 change() {
   local status=0
   # The rename is the moment after which there is no way back.
@@ -148,8 +154,7 @@ change() {
     status=$?
   fi
   if ((status == 0 || status == 3)); then
-    sync "$txn" && drop_old_files && copy_ssh_keys &&
-      find "$txn" -mindepth 1 -depth ! -name restarts -delete && rm "$txn/restarts" || status=$((status ? status : 1))
+    finish || status=$((status ? status : 1))
   fi
   return $status
 }

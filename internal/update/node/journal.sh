@@ -57,6 +57,9 @@ place() {
   mv -fT -- "$new" "$1" && sync "${1%/*}/" && changed[$1]=yes
 }
 
+remove() { rm -f -- "$1" && sync_folder_of "$1"; }
+sync_folder_of() { [[ ! -d ${1%/*}/ ]] || sync "${1%/*}/"; }
+
 put_path_back() {
   local old
   old=$(beside "$2" old)
@@ -79,7 +82,7 @@ put_files_back() {
   local line status=0
   changed=()
   while fields -a line; do
-    put_path_back "${line[@]}" && { [[ ! -d ${line[1]%/*}/ ]] || sync "${line[1]%/*}/"; } && continue
+    put_path_back "${line[@]}" && sync_folder_of "${line[1]}" && continue
     echo "${line[1]} could not be put back"
     status=1
   done < <(tac "$txn/journal")
@@ -91,7 +94,7 @@ drop_old_files() {
   local kind path
   [[ -e "$txn/done" ]] || return 0
   while fields kind path _; do
-    [[ $kind != kept ]] || rm -f -- "$(beside "$path" old)" || return
+    [[ $kind != kept ]] || remove "$(beside "$path" old)" || return
   done <"$txn/done"
   if [[ $(recorded "$txn/done" $ssh_keys) ]]; then mv -f "$txn/done" "$txn/keys-changed"; else rm -f "$txn/done"; fi
 }
