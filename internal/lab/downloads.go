@@ -3,12 +3,11 @@
 package lab
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/opencontainers/go-digest"
 )
 
 type download struct{ path, sum string }
@@ -22,19 +21,17 @@ func makeDownloads() error {
 		[]string{"tar", "-I", "gzip -1", "-cf", etcd, "-C", tool(""), "--transform=s,^,etcd-linux-amd64/,", "etcd", "etcdctl", "etcdutl"},
 		[]string{"tar", "-I", "gzip -1", "-cf", plugins, "-C", baseRoot + "/usr/lib/cni", "./bridge", "./host-local", "./loopback", "./portmap"})
 	for name, path := range map[string]string{"kubelet": conda("kubelet"), "kubectl": conda("kubectl"), "etcd": etcd, "cni-plugins": plugins} {
-		sum, _, sumErr := checksum(path)
-		downloads[name], err = download{path, sum}, errors.Join(err, sumErr)
+		sum, sumErr := checksum(path)
+		downloads[name], err = download{path, sum.Encoded()}, errors.Join(err, sumErr)
 	}
 	return err
 }
 
-func checksum(path string) (sum string, size int64, err error) {
+func checksum(path string) (digest.Digest, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return "", 0, err
+		return "", err
 	}
 	defer f.Close()
-	hash := sha256.New()
-	size, err = io.Copy(hash, f)
-	return fmt.Sprintf("%x", hash.Sum(nil)), size, err
+	return digest.FromReader(f)
 }

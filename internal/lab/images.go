@@ -77,10 +77,11 @@ func (s imageStore) write(mediaType string, document any) (oci.Descriptor, error
 }
 
 func (s imageStore) move(path, mediaType string) (oci.Descriptor, error) {
-	sum, size, err := checksum(path)
-	if err != nil {
+	sum, err := checksum(path)
+	file, statErr := os.Stat(path)
+	if err := errors.Join(err, statErr); err != nil {
 		return oci.Descriptor{}, err
 	}
-	blob := oci.Descriptor{MediaType: mediaType, Digest: digest.NewDigestFromEncoded(digest.SHA256, sum), Size: size}
+	blob := oci.Descriptor{MediaType: mediaType, Digest: sum, Size: file.Size()}
 	return blob, errors.Join(os.MkdirAll(filepath.Dir(s.path(blob.Digest)), 0o755), os.Rename(path, s.path(blob.Digest)))
 }

@@ -35,29 +35,33 @@ func startRenderedDHCP(t *testing.T, c *cluster) *daemon {
 // QEMU's firmware boots a Debian kernel, under Flatcar's file names, with Ignition in its initrd.
 func TestNetworkBoot(t *testing.T) {
 	queue(t, largeLane)
-	for _, mode := range []struct{ name, node, keys, want string }{
-		{"server", "m1", "boot: {dhcp: {mode: server}}", "INSTALL_DISK=/dev/disk/by-id/lab"},
-		{"proxy", "w1", "boot: {dhcp: {mode: proxy}}", "NODE_NAME=w1"},
-		{"UEFI proxy", "w1", "boot: {dhcp: {mode: proxy}}", "NODE_NAME=w1"},
-		{"vlan", "m1", `
-boot: {allowFrom: 10.77.0.0/24, dhcp: {mode: server}}
+	type firmware struct{ file, cardROM string }
+	withIPXE, withoutIPXE := firmware{file: "bios-256k.bin"}, firmware{uefi, ",romfile="}
+	for _, mode := range []struct {
+		name                   string
+		firmware               firmware
+		dhcp, node, keys, want string
+	}{
+		{"server", withIPXE, "server", "m1", "", "INSTALL_DISK=/dev/disk/by-id/lab"},
+		{"proxy", withIPXE, "proxy", "w1", "", "NODE_NAME=w1"},
+		{"UEFI proxy", withoutIPXE, "proxy", "w1", "", "NODE_NAME=w1"},
+		{"vlan", withIPXE, "server", "m1", `
+boot: {allowFrom: 10.77.0.0/24}
 nodes: [{name: m1, role: master, ip: 10.78.0.11, mac: "52:54:00:77:00:11", link: {vlan: 7, subnet: 10.78.0.0/24}}]`, "NODE_IP=10.78.0.11"},
 	} {
 		t.Run(mode.name, func(t *testing.T) {
 			c := newBareCluster(t, netbootCluster)
+			c.edit(t, "boot: {dhcp: {mode: "+mode.dhcp+"}}")
 			c.edit(t, mode.keys)
 			must(c.firelay("render"))(t)
 			makeBootFiles(t, c.path("assets/flatcar/amd64-usr/4593.2.5"))
 			serve := startServe(t, c)
 			dnsmasq := startRenderedDHCP(t, c)
-			if strings.Contains(mode.name, "proxy") {
+			if mode.dhcp == "proxy" {
 				startSiteDHCP(t, c, mode.node)
 			}
-			firmware, card := "bios-256k.bin", "virtio-net-pci,netdev=n,bootindex=1,mac="+mac(mode.node)
-			if strings.Contains(mode.name, "UEFI") { // With no iPXE in the card, the firmware has to fetch it.
-				firmware, card = uefi, card+",romfile="
-			}
-			console, err := run(patience, "", c.site.command("qemu-system-x86_64", "-accel", "tcg", "-m", "512", "-nographic", "-no-reboot", "-bios", firmware,
+			card := "virtio-net-pci,netdev=n,bootindex=1,mac=" + mac(mode.node) + mode.firmware.cardROM
+			console, err := run(patience, "", c.site.command("qemu-system-x86_64", "-accel", "tcg", "-m", "512", "-nographic", "-no-reboot", "-bios", mode.firmware.file,
 				"-netdev", c.site.plainPort(t)+",id=n", "-device", card)...)
 			if err := gives(console, err)("initrd=flatcar_production_pxe_image.cpio.gz flatcar.first_boot=1 ignition.config.url=http://10.77.0.1:8080/ignition?mac="+mac(mode.node), "fetch passed", mode.want); err != nil {
 				t.Fatalf("%v\n%s\n%s", err, serve.log(), dnsmasq.log())

@@ -41,7 +41,11 @@ func octet(name string) int {
 
 func address(name string) string  { return fmt.Sprintf("10.77.0.%d", octet(name)) }
 func address6(name string) string { return fmt.Sprintf("fd00:77::%d", octet(name)) }
-func mac(name string) string      { return fmt.Sprintf("52:54:00:77:00:%d", octet(name)) }
+func mac(name string) string      { return cardMAC(name, 0) }
+
+func cardMAC(name string, card int) string {
+	return fmt.Sprintf("52:54:00:77:%02d:%d", card, octet(name))
+}
 
 // run runs a shell command on the node.
 func (n *node) run(script string) (string, error) {

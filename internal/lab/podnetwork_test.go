@@ -76,10 +76,11 @@ func TestPublishedCalico(t *testing.T) {
 	for _, form := range []struct {
 		name, network, route string
 		mtu                  int
+		blocks               func(*cluster) (string, error) // Canal has none: its addresses are the Node's own.
 	}{
-		{"unit with VXLAN", "{plugin: calico, calico: {encapsulation: vxlan}}", "dev vxlan.calico", 1450},
-		{"DaemonSet with BGP and etcd", "{plugin: calico, calico: {deployment: daemonset, encapsulation: none, datastore: etcd, mtu: 1400}}", "dev eth0 proto bird", 1400},
-		{"canal", "{plugin: canal}", "dev flannel.1", 1450},
+		{"unit with VXLAN", "{plugin: calico, calico: {encapsulation: vxlan}}", "dev vxlan.calico", 1450, blocksInTheAPI},
+		{"DaemonSet with BGP and etcd", "{plugin: calico, calico: {deployment: daemonset, encapsulation: none, datastore: etcd, mtu: 1400}}", "dev eth0 proto bird", 1400, blocksInEtcd},
+		{"canal", "{plugin: canal}", "dev flannel.1", 1450, nil},
 	} {
 		t.Run(form.name, func(t *testing.T) {
 			needPublished(t, calicoImages...)
@@ -90,8 +91,8 @@ func TestPublishedCalico(t *testing.T) {
 			podsTalk(t, c, "w1", "w2", form.mtu)
 			check(t, gives(c.node("w1").run("ip route"))(form.route))
 			policyAllowsAndDenies(t, c)
-			if form.name != "canal" { // There the addresses are the Node's own, and go with it.
-				addressesAreFreed(t, c, "w2")
+			if form.blocks != nil {
+				addressesAreFreed(t, c, "w2", form.blocks)
 			}
 		})
 	}
@@ -125,14 +126,19 @@ func policyAllowsAndDenies(t *testing.T, c *cluster) {
 	check(t, reachesFar(c, "near"))
 }
 
+func blocksInTheAPI(c *cluster) (string, error) {
+	return c.kubectl("get", "ipamblocks,blockaffinities", "-o", "json")
+}
+
+func blocksInEtcd(c *cluster) (string, error) {
+	return c.node("m1").run("firelay-etcd --cluster calico-etcd ctl get --prefix /calico/ipam/v2/assignment")
+}
+
 // addressesAreFreed takes a node away while it has pods, so that no CNI plugin gives their addresses back.
-func addressesAreFreed(t *testing.T, c *cluster, name string) {
+func addressesAreFreed(t *testing.T, c *cluster, name string, read func(*cluster) (string, error)) {
 	t.Helper()
 	mentions := func() (int, error) {
-		blocks, err := c.kubectl("get", "ipamblocks,blockaffinities", "-o", "json")
-		if c.file["network"].(settings)["calico"].(settings)["datastore"] == "etcd" {
-			blocks, err = c.node("m1").run("firelay-etcd --cluster calico-etcd ctl get --prefix /calico/ipam/v2/assignment")
-		}
+		blocks, err := read(c)
 		return strings.Count(blocks, strconv.Quote(name)) + strings.Count(blocks, strconv.Quote("host:"+name)), err
 	}
 	if must(mentions())(t) == 0 {

@@ -51,7 +51,7 @@ systemd:
 // A cluster that leans on its site for a load balancer, etcd, a CA, a proxy and DNS.
 func TestSiteServices(t *testing.T) {
 	check(t, installHostPackages("tinyproxy-bin"))
-	check(t, runAll(pureGo(goBuild("tools/metrics-server", "metrics-server", "-ldflags=-s", "sigs.k8s.io/metrics-server/cmd/metrics-server"))))
+	check(t, runAll(goBuild("tools/metrics-server", "metrics-server", "-ldflags=-s", "sigs.k8s.io/metrics-server/cmd/metrics-server")))
 	check(t, recipe{command: "/metrics-server", user: "65534", programs: map[string]string{"/metrics-server": tool("metrics-server")}}.build("metrics-server"))
 
 	c := newCluster(t, closedSite+nodeList(false, "m1", "m2", "w1"))

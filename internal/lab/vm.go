@@ -33,8 +33,9 @@ type machine struct {
 	qemu        *daemon
 }
 
+// qemu asks for an old CPU, since the instructions that later ones bring are slow to emulate.
 func qemu(disk string) []string {
-	return append([]string{"qemu-system-x86_64", "-accel", *accelerator, "-cpu", "max", "-machine", "q35", "-m", "3G", "-nodefaults",
+	return append([]string{"qemu-system-x86_64", "-accel", *accelerator, "-cpu", "Westmere", "-smp", "2", "-machine", "q35", "-m", "3G", "-nodefaults",
 		"-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci"}, drive("system", disk, "bootindex=2")...)
 }
 
@@ -80,7 +81,7 @@ func (m *machine) powerOn(t *testing.T) {
 	argv := slices.Concat(qemu(m.node.root), m.devices, []string{"-bios", uefi, "-monitor", "unix:" + m.monitor() + ",server,nowait"})
 	for i, cable := range m.cards {
 		// With no ROM of its own, a card leaves a network boot to the firmware.
-		card := fmt.Sprintf("virtio-net-pci,romfile=,id=card%d,netdev=cable%[1]d,mac=52:54:00:77:%02[1]d:%d", i, octet(m.node.name))
+		card := fmt.Sprintf("virtio-net-pci,romfile=,id=card%d,netdev=cable%[1]d,mac=%s", i, cardMAC(m.node.name, i))
 		if m.fromNetwork && i == 0 {
 			card += ",bootindex=1"
 		}

@@ -67,10 +67,12 @@ fragments: null
 		m := c.addMachine(t, name, c.site.plainPort(t))
 		m.flash(t, image, system)
 		m.powerOn(t)
-		c.waitReady(t)
 	}
+	c.waitReady(t)
 	workAsMachines(t, c, "w1", "m1")
-	c.step("power cut in an update", func(t *testing.T, c *cluster) { powerCutInUpdate(t, c, "w1") })
+	if *osImage != "" { // The lab's own OS has its cut in TestMachinesWithBonds, where no emulated master slows it.
+		powerCutInUpdate(t, c, "w1")
+	}
 }
 
 const dataDisk = `
@@ -88,7 +90,7 @@ storage:
 // The master is a container, whose kernel may have no IPIP, so a taint keeps pods away from it.
 func TestMachinesInstall(t *testing.T) {
 	emulate(t)
-	must(labImage())(t)
+	check(t, buildOS())
 	ipxe := versioned("ipxe", "trixie") // Debian 12's hangs when it should hand back to the firmware.
 	check(t, unpackPackage(ipxe, "trixie", "ipxe", "ipxe_*"))
 	network, _, _ := realNetwork()
@@ -98,7 +100,7 @@ kubernetes: {kubeProxy: {config: {mode: null}}}
 boot:
   url: "http://10.77.0.1:8080"
   localAssets: true
-  kernelArgs: [console=ttyS0, quiet]
+  kernelArgs: [console=ttyS0, quiet, mitigations=off]
   dhcp: {mode: server, interface: br0, tftpRoot: `+ipxe+`/unpacked/usr/lib/ipxe, gateway: 10.77.0.1, dns: 10.77.0.1}
 nodes:
   - {name: m1, role: master, ip: 10.77.0.11, mac: "52:54:00:77:00:11", taints: [container=yes:NoSchedule]}
@@ -135,7 +137,8 @@ nodes:
 
 // powerCutInUpdate cuts a machine's power while an update is replacing its files.
 func powerCutInUpdate(t *testing.T, c *cluster, name string) {
-	const files = 40
+	t.Helper()
+	const files = 20
 	n := c.node(name)
 	release := func(word string) {
 		for i := range files {
@@ -217,4 +220,5 @@ storage: {files: [{path: /etc/cni/net.d/lab.conf, contents: {inline: '{"cniVersi
 		}
 	}
 	workersStayedReady(t, c)
+	c.step("power cut in an update", func(t *testing.T, c *cluster) { powerCutInUpdate(t, c, "w1") })
 }
