@@ -73,6 +73,7 @@ func reachesFar(c *cluster, client string) error {
 
 // Calico's own images in each form, but for IPIP, which needs a virtual machine's kernel.
 func TestPublishedCalico(t *testing.T) {
+	queue(t, largeLane)
 	for _, form := range []struct {
 		name, network, route string
 		mtu                  int
