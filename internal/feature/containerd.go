@@ -62,7 +62,7 @@ func registryHosts(p *plan.Plan) Tree {
 		}
 		file := object{"host": object{string(mirror.URL): host}}
 		// containerd 1 reads no bracket in a table's name, and no file without that table.
-		if strings.HasPrefix(mirror.URL.Parsed().Host, "[") {
+		if strings.Contains(string(mirror.URL), "[") {
 			file = encode.Overlay(host, object{"server": string(mirror.URL), "host": object{}})
 		}
 		tree[path.Join(registry, "hosts.toml")] = File{encode.TOML(file), mirror.Username != ""}
