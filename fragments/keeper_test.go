@@ -67,7 +67,7 @@ shift 3
 case "$1 $2" in
   "get leases") cat /test/leases ;;
   "get pods") if [[ $6 == *=Failed ]]; then cat /test/failed; else cat "/test/pods/${4#*=}@${6#*=}"; fi ;;
-  "delete --raw") rm /test/failed && echo "$3" >/test/deleted ;;
+  "delete --raw") echo "$3" >/test/deleted && [[ ! -e /test/webhook ]] && rm /test/failed ;;
   "create configmap") [[ ! -e /test/turn ]] && echo "${4##*=} uid" >/test/turn ;;
   "get configmap") cat /test/turn ;;
   "delete configmap") rm -f /test/turn ;;
@@ -261,9 +261,15 @@ func TestKeeperClearsFailedPods(t *testing.T) {
 		t.Error("it deleted pods while none had failed")
 	}
 	k.Write("/test/failed", "kube-apiserver NodeAffinity\nkube-scheduler OutOfcpu\nkube-apiserver NodeAffinity\n")
+	k.Write("/test/webhook", "")
 	k.after(20)
-	tc.Contains(t, k.said, "2 kube-apiserver NodeAffinity", "1 kube-scheduler OutOfcpu")
-	tc.Contains(t, k.Read("/test/deleted"), "/kube-system/pods?", "spec.nodeName=m1,status.phase=Failed")
+	tc.Contains(t, k.said, "2 kube-apiserver NodeAffinity", "1 kube-scheduler OutOfcpu", "could not delete them all")
+	k.Remove("/test/webhook")
+	if k.after(20); k.Has("/test/failed") {
+		t.Error("it did not try again")
+	}
+	tc.Contains(t, k.Read("/test/deleted"), "/kube-system/pods?labelSelector=k8s-app+in+(kube-apiserver,kube-controller-manager,kube-scheduler)"+
+		"&fieldSelector=spec.nodeName=m1,status.phase=Failed\n")
 }
 
 // gateEtcd plays the kubelet for a bootstrap etcd, and for the pod that waits behind its gate.

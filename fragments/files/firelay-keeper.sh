@@ -100,7 +100,8 @@ clear_failed() {
     -o 'jsonpath={range .items[*]}{.metadata.labels.k8s-app} {.status.reason}{"\n"}{end}')
   [[ $failed ]] || return
   echo "deleting failed pods:" && sort <<<"$failed" | uniq -c
-  kubectl delete --raw "/api/v1/namespaces/kube-system/pods?labelSelector=${labels// /+}&fieldSelector=$fields" >/dev/null
+  kubectl delete --raw "/api/v1/namespaces/kube-system/pods?labelSelector=${labels// /+}&fieldSelector=$fields" >/dev/null ||
+    echo "could not delete them all"
 }
 
 open_gate() { gate=$(pid gate/etcd); [[ $gate ]] && kill "$gate"; }

@@ -158,16 +158,34 @@ func rollsFlagOut(t *testing.T, c *cluster) {
 }
 
 // refusedServer fails as the API server's pods do when a kubelet has not yet seen its node's label.
-// Their DaemonSet adopts it. It would need hours to delete twenty, and does not roll until then.
 const refusedServer = `
 ---
 apiVersion: v1
 kind: Pod
-metadata: {generateName: refused-, namespace: kube-system, labels: {k8s-app: kube-apiserver}}
+metadata: {generateName: refused-, namespace: kube-system, labels: {refused: ""}}
 spec: {nodeName: m1, nodeSelector: {unseen: label}, containers: [{name: none, image: none}]}`
 
+// failedServersGo has the DaemonSet adopt twenty. It would need hours to delete them, and does not roll until then.
+func failedServersGo(t *testing.T, c *cluster) {
+	t.Helper()
+	const count = 20
+	waitForFailed := func(want int) {
+		eventually(t, fmt.Sprint(want, " failed pods"), func() error {
+			failed, err := get[corev1.PodList](c, "api/v1/namespaces/kube-system/pods?labelSelector=refused&fieldSelector=status.phase=Failed")
+			if err == nil && len(failed.Items) != want {
+				return fmt.Errorf("there are %d", len(failed.Items))
+			}
+			return err
+		})
+	}
+	must(c.kubectlWith(strings.Repeat(refusedServer, count), "create", "-f", "-"))(t)
+	waitForFailed(count)
+	must(c.kubectl("-n", "kube-system", "label", "pods", "-l", "refused", "k8s-app=kube-apiserver"))(t)
+	waitForFailed(0)
+}
+
 func selfHostedUpdate(t *testing.T, c *cluster) {
-	must(c.kubectlWith(strings.Repeat(refusedServer, 20), "create", "-f", "-"))(t)
+	failedServersGo(t, c)
 	old := presented(t, c, "m1", "2379")
 	c.edit(t, "kubernetes: {apiServer: {extraArgs: {event-ttl: 3h}}}")
 	check(t, gives(c.firelay("diff"))("30-kube-apiserver.yaml [update, restarts bootstrap.service]"))
