@@ -32,13 +32,16 @@ func TestWhatIsDoneIsOnTheDisk(t *testing.T) {
 	s := newSite(t, withApp, "app.bu", oldApp)
 	w1 := s.nodes["w1"]
 	w1.Fake("sync", `[[ ! -d $1 ]] || ls -A "$1" >"/test/synced-$(basename "$1")"`)
-	s.Write("app.bu", newApp)
+	s.Write("app.bu", strings.Replace(newApp, "directories: [", "directories: [{path: /var/volume/empty}, ", 1))
 	tc.Check(t, s.update())
-	for _, folder := range []string{"/etc/app", "/var/lib/firelay/update"} {
+	for _, folder := range []string{"/etc/app", "/var/volume", "/var/lib/firelay/update"} {
 		if synced, now := w1.Read("/test/synced-"+path.Base(folder)), w1.Must("ls -A "+folder); synced != now {
 			t.Errorf("%s holds %q, and after a power cut %q", folder, now, synced)
 		}
 	}
+	tc.Contains(t, w1.Calls(), "sync /var/volume/empty\n")
+	_, afterEnabling, _ := strings.Cut(w1.Calls(), "systemctl enable")
+	tc.Contains(t, afterEnabling, "sync -f /etc\n", "sync -f /home\n")
 }
 
 func TestTheJournalLastsUntilTheUndoHasSucceeded(t *testing.T) {

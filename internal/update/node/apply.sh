@@ -36,7 +36,7 @@ take_steps() {
     case $step in
       file) place "$root$name" install -m "$mode" -o "$user" -g "$group" "$txn/new/$source" ;;
       link) place "$root$name" ln -s -- "$source" ;;
-      folder) make_folder "$root$name" && keep "$root$name" && install -d -m "$mode" -o "$user" -g "$group" "$root$name" ;;
+      folder) make_folder "$root$name" && keep "$root$name" && install -d -m "$mode" -o "$user" -g "$group" "$root$name" && sync "$root$name" ;;
       remove) keep "$root$name" && remove "$root$name" ;;
       enable | disable) switch_unit "$step" "$name" ;;
     esac </dev/null || { echo "cannot take the step: $step $name" && return 1; }
@@ -140,9 +140,11 @@ receive() {
   touch "$txn"/{journal,units,before} && sync "$txn/before" "$txn/new/restarts" && mv -f "$txn/new/restarts" "$txn/restarts"
 }
 
+flush() { tick && sync -f "$1"; }
+
 # finish ends the journal once all else is on the disk. systemctl and the OS's tools sync nothing.
 finish() {
-  sync "$txn" && drop_old_files && copy_ssh_keys && sync -f /etc /home "$txn" &&
+  sync "$txn" && drop_old_files && copy_ssh_keys && flush /etc && flush /home && flush "$txn" &&
     find "$txn" -mindepth 1 -depth ! -name restarts -delete && remove "$txn/restarts"
 }
 

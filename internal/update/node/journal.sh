@@ -43,7 +43,7 @@ keep() {
   fi
 }
 
-make_folder() { [[ -d $1/ ]] || { make_folder "${1%/*}" && keep "$1" made && mkdir -m 0755 -- "$1"; }; }
+make_folder() { [[ -d $1/ ]] || { make_folder "${1%/*}" && keep "$1" made && mkdir -m 0755 -- "$1" && sync_folder_of "$1"; }; }
 
 # place PATH COMMAND... has a command make a file or link, and moves it over the path in one step.
 place() {
