@@ -60,9 +60,10 @@ func registryHosts(p *plan.Plan) Tree {
 			pair := mirror.Username + ":" + p.Secret(mirror.Password)
 			host["header"] = object{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))}
 		}
-		file := object{"host": object{string(mirror.URL): host}}
 		// containerd 1 reads no bracket in a table's name, and no file without that table.
-		if strings.Contains(string(mirror.URL), "[") {
+		// A path can do without brackets, and an IPv6 address cannot.
+		file := object{"host": object{strings.NewReplacer("[", "%5B", "]", "%5D").Replace(string(mirror.URL)): host}}
+		if strings.HasPrefix(mirror.URL.Parsed().Host, "[") {
 			file = encode.Overlay(host, object{"server": string(mirror.URL), "host": object{}})
 		}
 		tree[path.Join(registry, "hosts.toml")] = File{encode.TOML(file), mirror.Username != ""}

@@ -1,19 +1,23 @@
 package feature_test
 
 import (
-	"strings"
+	"regexp"
 	"testing"
 
 	tc "github.com/firelay-project/firelay/internal/testcluster"
 )
 
 func TestNoBracketIsInATablesName(t *testing.T) {
-	for _, url := range []string{"https://[2001:db8::1]:5000", "https://mirror.example/v2/a[b]"} {
+	for url, want := range map[string][]string{
+		"https://[2001:db8::1]:5000":     {"server = 'https://[2001:db8::1]:5000'\n", "[host]\n", "[header]\nAuthorization = "},
+		"https://mirror.example/v2/a[b":  {"[host.'https://mirror.example/v2/a%5Bb']\n"},
+		"https://mirror.example/v2/a]b]": {"[host.'https://mirror.example/v2/a%5Db%5D']\n"},
+	} {
 		c := tc.New(t, tc.Head+`mirrors: {registries: {quay.io: {url: "`+url+`", username: a, password: b}}}`+tc.Nodes)
 		c.Render()
 		text := string(c.Node("w1").Entries["/etc/containerd/certs.d/quay.io/hosts.toml"].Data)
-		tc.Contains(t, text, "server = '"+url+"'\n", "[host]\n", "[header]\nAuthorization = ")
-		if strings.Contains(text, "[host.") {
+		tc.Contains(t, text, want...)
+		if regexp.MustCompile(`\[host\.'[^']*[][]`).MatchString(text) {
 			t.Error(text)
 		}
 	}

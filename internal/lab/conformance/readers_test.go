@@ -53,6 +53,8 @@ func (r *reading) file(name string, data []byte) {
 		}
 	case extension == ".json":
 		r.parsed(name, data, json.Unmarshal)
+	case path.Base(name) == "hosts.toml": // Its tables are named by URLs, where these stand for brackets.
+		r.parsed(name, []byte(strings.NewReplacer("%5B", "[", "%5D", "]").Replace(string(data))), toml.Unmarshal)
 	case extension == ".toml":
 		r.parsed(name, data, toml.Unmarshal)
 	case extension == ".yaml", strings.HasSuffix(name, "kubeconfig"):
