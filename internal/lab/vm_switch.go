@@ -29,8 +29,8 @@ func (ns namespace) plainPort(t *testing.T) string {
 	return "tap,script=no,downscript=no,ifname=" + ns.newTap(t)
 }
 
-// taggedPort returns a cable that carries the site's network as a VLAN, and nothing else, until
-// its machine goes off. The lab sets the tags itself, since a host's kernel may know no VLANs.
+// taggedPort returns a cable that carries the site's network as a VLAN, and nothing else.
+// The lab sets the tags itself, since a host's kernel may know no VLANs.
 func (ns namespace) taggedPort(t *testing.T, vlan uint16) string {
 	t.Helper()
 	name := ns.newTap(t)
@@ -39,10 +39,14 @@ func (ns namespace) taggedPort(t *testing.T, vlan uint16) string {
 	t.Cleanup(func() { check(t, errors.Join(listener.Close(), tap.Close())) })
 	tag := binary.BigEndian.AppendUint16([]byte{0x81, 0x00}, vlan)
 	go func() {
-		if cable, err := listener.Accept(); err == nil {
-			defer cable.Close()
+		for { // QEMU connects anew each time that its machine is powered on.
+			cable, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			go addTags(cable, tap, tag)
 			stripTags(tap, cable, tag)
+			_ = cable.Close() // Its other end has gone.
 		}
 	}()
 	return "socket,connect=" + listener.Addr().String()
