@@ -135,6 +135,17 @@ nodes:
 	workAsMachines(t, c, "w1", "w2")
 }
 
+// holdAtFourthFile stops an update once it has written that file beside the old one, and tells
+// the reader of a pipe. So the cut comes at the same place on any CPU. A reboot ends the mount.
+const holdAtFourthFile = `set -e
+mkdir /opt/hold && cd /opt/hold && mkfifo reached && cp /usr/bin/install .
+cat >holding <<'END'
+#!/bin/bash
+/opt/hold/install "$@" || exit
+[[ ${*: -1} != /opt/many/.13.* ]] || { echo >/opt/hold/reached && sleep infinity; }
+END
+chmod +x holding && mount --bind holding /usr/bin/install`
+
 // powerCutInUpdate cuts a machine's power while an update is replacing its files.
 func powerCutInUpdate(t *testing.T, c *cluster, name string) {
 	t.Helper()
@@ -154,18 +165,18 @@ func powerCutInUpdate(t *testing.T, c *cluster, name string) {
 	must(c.firelay("update", "--yes", name))(t)
 
 	release("new")
+	must(n.run(holdAtFourthFile))(t)
 	update := c.startUpdate(t, name)
-	must(n.run("until grep -q new /opt/many/12; do sleep 0.2; done"))(t)
+	if _, err := run(patience, "", n.asRoot("cat", "/opt/hold/reached")...); err != nil {
+		t.Fatalf("the update did not reach its fourth file: %v\n%s", err, update.log())
+	}
 	n.powerOff(t)
 	update.kill()
 	n.powerOn(t)
 	c.waitReady(t)
-	var newOnes, oldOnes int
-	found := must(n.run(census))(t)
-	if _, err := fmt.Sscanf(found, "%d 2000 new\n%d 2000 old\n", &newOnes, &oldOnes); err != nil || newOnes+oldOnes != files {
-		t.Fatalf("after the cut, the files are not some new and the rest old:\n%s", found)
+	if found := must(n.run(census))(t); found != "3 2000 new\n17 2000 old\n" {
+		t.Fatalf("after the cut, the files are not three new and the rest old:\n%s", found)
 	}
-	t.Logf("the cut came after %d of %d files", newOnes, files)
 
 	must(c.firelay("update", "--yes", "--break-lock", name))(t)
 	n.powerOff(t) // What an update calls done has to be on the disk.
