@@ -14,7 +14,7 @@ import (
 
 // The minor releases of Kubernetes 1 that firelay supports.
 const (
-	OldestMinor = 34
+	OldestMinor = 33
 	NewestMinor = 37
 )
 

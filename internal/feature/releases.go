@@ -9,10 +9,12 @@ import (
 )
 
 // companions are the versions that go with a minor release of Kubernetes. etcd,
-// CoreDNS and pause are kubeadm's, except that etcd must reach 3.6.11 before 3.7.
+// CoreDNS and pause are kubeadm's, except that etcd must reach 3.6.11 before 3.7, and that
+// our config needs 3.6 where kubeadm has 3.5.
 type companions struct{ etcd, coreDNS, pause, openStack string }
 
 var releases = map[int]companions{
+	33: {"3.6.5", "v1.12.0", "3.10", "v1.33.1"},
 	34: {"3.6.5", "v1.12.1", "3.10.1", "v1.34.1"},
 	35: {"3.6.6", "v1.13.1", "3.10.1", "v1.35.0"},
 	36: {"3.6.11", "v1.14.2", "3.10.2", "v1.36.0"},

@@ -23,7 +23,7 @@ import (
 
 // options lists each option's values.
 var options = map[string][]string{
-	"version":       {"1.34.3", "1.35.12", "1.36.8", "1.37.3"},
+	"version":       {"1.33.13", "1.34.3", "1.35.12", "1.36.8", "1.37.3"},
 	"os":            {"flatcar", "fcos", "cloud-init"},
 	"masters":       {"one", "three", "endpoint", "by name"},
 	"mode":          {"static", "self-hosted"},

@@ -17,7 +17,7 @@ import (
 var releases = []struct {
 	minor, patch int
 	etcd         string
-}{{34, 3, "v3.6.5"}, {35, 12, "v3.6.6"}, {36, 8, "v3.6.11"}, {37, 3, "v3.7.0"}}
+}{{33, 13, "v3.6.5"}, {34, 3, "v3.6.5"}, {35, 12, "v3.6.6"}, {36, 8, "v3.6.11"}, {37, 3, "v3.7.0"}}
 
 // facts holds values by path.
 type facts map[string]string
