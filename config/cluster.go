@@ -62,7 +62,7 @@ type SSH struct {
 
 // Kubernetes holds the version and each component's settings.
 type Kubernetes struct {
-	Version           Version           `yaml:"version" jsonschema:"required" doc:"Release, from v1.34.0 to v1.37.x. etcd, CoreDNS and pause follow it."`
+	Version           Version           `yaml:"version" jsonschema:"required" doc:"Release, from v1.33.0 to v1.37.x. etcd, CoreDNS and pause follow it."`
 	FeatureGates      map[string]bool   `yaml:"featureGates" doc:"Feature gates, passed to every component."`
 	CloudProvider     CloudProvider     `yaml:"cloudProvider" default:"none" doc:"Set to external when a cloud controller manager initializes nodes."`
 	MetricsServer     bool              `yaml:"metricsServer" doc:"Run metrics-server."`
@@ -113,6 +113,7 @@ type Etcd struct {
 	Config        Settings       `yaml:"config" doc:"Merged over etcd's config file. A null removes a key."`
 	KeepSnapshots int            `yaml:"keepSnapshots" default:"8" doc:"How many of its six-hourly snapshots each member keeps."`
 	External      *ExternalEtcd  `yaml:"external" doc:"An etcd that you run yourself."`
+	Backup        Backup         `yaml:"backup" doc:"Where the snapshots go besides the members' disks."`
 }
 
 // ExternalEtcd is an etcd cluster that firelay does not set up.

@@ -28,8 +28,8 @@ type Machine struct {
 	Arch      Arch              `yaml:"arch" default:"amd64" doc:"Processor architecture."`
 	OS        *OS               `yaml:"os" doc:"Operating system, where it is not the cluster's."`
 	Platform  Platform          `yaml:"platform" doc:"Cloud or hypervisor to write user-data for."`
-	Labels    map[string]string `yaml:"labels" doc:"Labels that the node registers with."`
-	Taints    []Taint           `yaml:"taints" doc:"Taints that the node registers with, as key=value:Effect."`
+	Labels    map[string]string `yaml:"labels" doc:"Labels of the Node. Those under node-role.kubernetes.io/ are set by firelay update."`
+	Taints    []Taint           `yaml:"taints" doc:"Taints of the Node, as key=value:Effect."`
 	Fragments []Path            `yaml:"fragments" doc:"Butane files, merged after those of the cluster and the role."`
 }
 

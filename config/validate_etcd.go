@@ -9,7 +9,7 @@ import (
 
 func (r *report) validateEtcd() {
 	if external := r.Etcd.External; external != nil {
-		r.refuse("with an external etcd", "etcd.deployment", "etcd.config", "etcd.keepSnapshots", "pki.etcdCA", "pki.vault.mounts.etcd")
+		r.refuse("with an external etcd", "etcd.deployment", "etcd.config", "etcd.keepSnapshots", "etcd.backup", "pki.etcdCA", "pki.vault.mounts.etcd")
 		r.validateEtcdURLs("etcd.external.endpoints", external.Endpoints)
 		if r.Count(RoleEtcd) > 0 {
 			r.errorf("etcd.external", "there are also nodes with the etcd role; use one or the other")
@@ -21,6 +21,7 @@ func (r *report) validateEtcd() {
 	}
 	r.refuse("because firelay sets it for each member", "etcd.config.name", "etcd.config.data-dir", "etcd.config.initial-cluster", "etcd.config.initial-cluster-state")
 	r.validateEtcdSettings(r.Etcd.Config)
+	r.validateBackup()
 	if members := r.Count(r.EtcdRole()); members > 0 && members%2 == 0 {
 		r.warnf("nodes", "%d etcd members survive no more failures than %d do; use an odd number", members, members-1)
 	}

@@ -39,7 +39,7 @@ func (r *report) validateMachines() {
 		r.validateAddresses(n, field+".ip")
 		r.validateLink(n, field)
 		r.validateBoot(n, field, n.Role == etcdRole)
-		r.validateMachine(n.Machine, field)
+		r.validateMachine(n.Machine, field, IsRoleLabel)
 		if n.Role == RoleEtcd {
 			r.refuse("on an etcd node, which runs no kubelet", field+".labels", field+".taints")
 		}
@@ -50,7 +50,7 @@ func (r *report) validateMachines() {
 		if len(pool.Name) > 63 || strings.Contains(string(pool.Name), ".") {
 			r.errorf(field+".name", "a pool's name goes into a label and a group; use at most 63 characters and no dot")
 		}
-		r.validateMachine(pool.Machine, field)
+		r.validateMachine(pool.Machine, field, func(string) bool { return false })
 	}
 }
 
@@ -121,13 +121,13 @@ func (r *report) validateBoot(n *Node, field string, holdsEtcd bool) {
 	}
 }
 
-func (r *report) validateMachine(m Machine, field string) {
+func (r *report) validateMachine(m Machine, field string, updateSets func(label string) bool) {
 	if m.OS != &r.OS {
 		r.validateOS(*m.OS, field+".os")
 	}
 	for key, value := range m.Labels {
 		at := field + ".labels." + key
-		if r.validateLabel(at, key, value) && !kubeletMaySet(key) {
+		if r.validateLabel(at, key, value) && !kubeletMaySet(key) && !updateSets(key) {
 			r.errorf(at, "a kubelet may not give itself this label, and would not start; remove it, and run `kubectl label node NAME %s=%s` once the node has joined", key, value)
 		}
 	}
@@ -167,6 +167,13 @@ var wellKnownLabels = []string{
 	"topology.kubernetes.io/zone", "topology.kubernetes.io/region",
 	"beta.kubernetes.io/os", "beta.kubernetes.io/arch", "beta.kubernetes.io/instance-type",
 	"failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
+}
+
+// IsRoleLabel reports whether a label names a role that a user may give a node. The masters' own
+// is not among them, since it attracts the control plane's pods.
+func IsRoleLabel(key string) bool {
+	role, isRole := strings.CutPrefix(key, "node-role.kubernetes.io/")
+	return isRole && role != "control-plane" && role != "master"
 }
 
 func kubeletMaySet(key string) bool {

@@ -41,7 +41,7 @@ var (
 func TestTheManualsExamplesWork(t *testing.T) {
 	key, _ := age.GenerateX25519Identity()
 	t.Setenv(secrets.KeyVariable, key.String())
-	for _, name := range []string{"REGISTRY_PASSWORD", "OS_APPLICATION_CREDENTIAL_ID", "OS_APPLICATION_CREDENTIAL_SECRET"} {
+	for _, name := range []string{"REGISTRY_PASSWORD", "S3_KEY", "S3_SECRET", "OS_APPLICATION_CREDENTIAL_ID", "OS_APPLICATION_CREDENTIAL_SECRET"} {
 		t.Setenv(name, "example")
 	}
 	for path, page := range manual(t) {
@@ -120,7 +120,7 @@ func overlay(below, above map[string]any) map[string]any {
 }
 
 // needNetwork lists the commands that are only parsed here. The lab runs them.
-var needNetwork = []string{"firelay serve", "firelay update", "firelay artifacts pin"}
+var needNetwork = []string{"firelay serve", "firelay update", "firelay artifacts pin", "firelay status", "firelay support", "firelay reboot", "firelay os", "firelay remove", "firelay etcd"}
 
 func (r *reader) run(line string, parseOnly bool) string {
 	line, _, _ = strings.Cut(line, "#")

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Looks after this node's etcd member.
-usage='usage: firelay-etcd [--cluster calico-etcd] ctl ARGS... | snapshot | stop | restore FILE | prepare | promote'
+usage='usage: firelay-etcd [--cluster calico-etcd] ctl ARGS... | snapshot | stop | restore FILE [TOKEN] | prepare | promote'
 set -euo pipefail
 cluster=etcd
 if [[ ${1:-} == --cluster ]]; then
@@ -212,10 +212,11 @@ restore() {
   fi
   rm -rf "$data/restored"
   # The jump in revision makes the API servers' clients drop what they have cached.
+  # The token makes a new cluster of it, which a member with the old data cannot enter.
   # The names last until a member has a quorum, and tell a blank one that there is data.
   /opt/bin/etcdutl snapshot restore "$file" --data-dir="$data/restored" --name="restored:$MEMBER_NAME" \
     --initial-cluster="restored:${INITIAL_CLUSTER//,/,restored:}" --initial-advertise-peer-urls="$PEER_URL" \
-    --bump-revision=1000000000 --mark-compacted
+    --initial-cluster-token="${2:-$(sha256sum <"$file")}" --bump-revision=1000000000 --mark-compacted
   chown -R $owner:$owner "$data"
   set_aside
   mv "$data/restored/member" "$data/member"
@@ -235,6 +236,6 @@ case ${1:-} in
   promote) promote ;;
   snapshot) snapshot ;;
   stop) stop ;;
-  restore) restore "${2:-}" ;;
+  restore) restore "${@:2}" ;;
   *) echo "$usage" >&2 && exit 2 ;;
 esac

@@ -84,6 +84,15 @@ spec:
       volumes:
         - {name: config, configMap: {name: coredns}}
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: firelay-coredns, namespace: kube-system}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {k8s-app: kube-dns}
+---
 apiVersion: v1
 kind: Service
 metadata:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/firelay-project/firelay/internal/certpem"
 	"github.com/firelay-project/firelay/internal/compose"
+	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
@@ -71,9 +72,6 @@ func Compare(c *compose.Config, before, after *rootfs.FS) (items []Item) {
 		} else if !exists {
 			item.Action, item.Diff = Remove, ""
 		}
-		if path == registration {
-			item.Effect, item.Restarts = Reinstall, nil
-		}
 		items = append(items, item)
 	}
 	for _, unit := range slices.Sorted(maps.Keys(after.Enabled)) {
@@ -106,14 +104,17 @@ func UnitItem(unit string, enable bool) Item {
 // FixedPart names what only Ignition can do.
 const FixedPart = "disks, users, kernel arguments or remote files"
 
-const registration = "/etc/firelay/register.env"
+// WaitsForBoot reports whether a running node takes no notice of a change to a path.
+func WaitsForBoot(path string) bool {
+	return plan.Under(path, "/etc/systemd/network", "/etc/NetworkManager", "/etc/hostname")
+}
 
 // Note says what an operator should know when a path changes, if anything.
 func Note(path string) string {
 	switch {
-	case path == registration:
-		return "labels and taints count when a node first joins; on a running one, use kubectl label or kubectl taint"
-	case plan.Under(path, "/etc/systemd/network", "/etc/NetworkManager", "/etc/hostname"):
+	case path == feature.RegistrationFile:
+		return "labels and taints are set through the API"
+	case WaitsForBoot(path):
 		return "takes effect at the next boot"
 	}
 	return ""

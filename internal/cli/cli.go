@@ -46,7 +46,7 @@ func Main() int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errDiffers):
+	case errors.Is(err, errDiffers), errors.Is(err, errUnwell):
 		return 1
 	case wrongCall || !a.started:
 		a.printError(err)
@@ -74,7 +74,9 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.job.File, "file", "f", "cluster.yaml", "the cluster file")
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(a.initCommand(), a.validateCommand(), a.renderCommand(), a.showCommand(), a.diffCommand(), a.certsCommand(),
-		a.forgetCommand(), a.mergeCommand(), a.serveCommand(), a.artifactsCommand(), a.updateCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
+		a.forgetCommand(), a.mergeCommand(), a.serveCommand(), a.artifactsCommand(), a.updateCommand(),
+		a.statusCommand(), a.supportCommand(), a.rebootCommand(), a.osCommand(), a.removeCommand(), a.etcdCommand(),
+		a.schemaCommand(), a.completionCommand(), a.versionCommand())
 	return root
 }
 

@@ -68,7 +68,7 @@ func erasuresOf(storage types.Storage) (list []erasure) {
 func (k *checker) boot() {
 	switch {
 	case k.m.OS.Name == config.CloudInit:
-	case k.plan.BootsFromNetwork(k.m) && k.m.InstallDisk == "":
+	case k.plan.RunsFromRAM(k.m):
 		k.liveBoot()
 	default:
 		for _, e := range erasuresOf(k.cfg.Storage) {

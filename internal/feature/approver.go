@@ -16,6 +16,7 @@ func approver(p *plan.Plan) Feature {
 			{File: "master/approver", When: "masters, unless Vault signs", For: masters},
 		},
 		Shared:  Files{"master/approver.env": approverEnv},
+		Units:   []string{"firelay-approver.service"},
 		Readers: []Reader{unit("firelay-approver.service", reads...).runs("kubectl")},
 	}
 }

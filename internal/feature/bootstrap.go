@@ -20,6 +20,7 @@ func bootstrap(*plan.Plan) Feature {
 		Shared:    Files{"master/bootstrap.env": bootstrapEnv, "master/bootstrap.kubeconfig": masterKubeconfig("bootstrap")},
 		Trees:     []Folder{{Name: "manifests", Make: func(a *Assets, _ *plan.Machine) Tree { return a.Manifests() }}},
 		Manifests: []Manifest{{Name: "20-kubeconfig-in-cluster", Make: inClusterKubeconfig}},
+		Units:     []string{BootstrapUnit},
 		Readers:   []Reader{applier},
 	}
 }

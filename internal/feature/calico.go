@@ -31,11 +31,12 @@ func calico(p *plan.Plan) Feature {
 			{Name: "50-calico-bgp-peers", Make: calicoPeers, Unless: len(p.Network.Calico.BGPPeers) == 0},
 		},
 		Images: []Image{calicoImage(p, "node"), calicoImage(p, "cni"), calicoImage(p, "kube-controllers")},
-		Ports: []Port{
+		Ports: forPods(
 			tcp(kubelets.provided(p.CalicoRunsBGP()), bgpPort),
-			{Protocol: ipip, For: kubelets.provided(calicoWraps(p, config.EncapsulationIPIP))},
+			Port{Protocol: ipip, For: kubelets.provided(calicoWraps(p, config.EncapsulationIPIP))},
 			udp(kubelets.provided(calicoWraps(p, config.EncapsulationVXLAN)), vxlanPort),
-		},
+		),
+		Units:   []string{"calico-node.service"},
 		Readers: []Reader{unit("calico-node.service", calicoUnitReads(p)...), {Name: "pod/calico", Reads: []string{path.Clean(calicoPKI)}}},
 		Healthy: rolledOut(Deployment, "calico-kube-controllers"),
 	}

@@ -14,8 +14,9 @@ func calicoEtcd(p *plan.Plan) Feature {
 			"calico-etcd/member.env": func(_ *Assets, m *plan.Machine) []byte { return memberEnv(p, cluster, m, nil) },
 		},
 		Manifests: []Manifest{{Name: "50-calico-etcd", Make: member.daemonSet}},
-		Images:    []Image{member.image},
+		Images:    []Image{member.image.onMasters()},
 		Ports:     []Port{tcp(cluster.Has, cluster.ClientPort, cluster.PeerPort)},
+		Units:     []string{"calico-etcd-prepare.service"},
 		Readers:   []Reader{memberUnit("calico-etcd-prepare.service", cluster), {Name: "pod/calico-etcd", Reads: []string{"/etc/calico-etcd"}}},
 		Healthy:   Health{Servers: []Server{memberServer(cluster)}, Workloads: []Workload{{Kind: DaemonSet, Name: member.name}}},
 	}

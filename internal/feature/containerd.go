@@ -10,6 +10,9 @@ import (
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
+// ContainerdConfig is the runtime's config on a node.
+const ContainerdConfig = "/etc/containerd/config.toml"
+
 // containerd configures the system's container runtime.
 func containerd(p *plan.Plan) Feature {
 	return Feature{
@@ -21,7 +24,7 @@ func containerd(p *plan.Plan) Feature {
 		Shared:  Files{"containerd/config.toml": containerdConfig},
 		Trees:   []Folder{{Name: "containerd/certs.d", Make: func(*Assets, *plan.Machine) Tree { return registryHosts(p) }}},
 		Images:  []Image{pauseImage(p)},
-		Readers: []Reader{{Name: "containerd.service", Reads: []string{"/etc/containerd/config.toml"}, Turn: Early}},
+		Readers: []Reader{{Name: "containerd.service", Reads: []string{ContainerdConfig}, Turn: Early}},
 	}
 }
 

@@ -29,7 +29,7 @@ func controlPlane(p *plan.Plan) Feature {
 			"master/scheduler.kubeconfig":          masterKubeconfig("scheduler"),
 		},
 		Own:    Files{"pods/kube-apiserver.yaml": api.static},
-		Images: []Image{api.image, manager.image, scheduler.image},
+		Images: []Image{api.image.onMasters(), manager.image.onMasters(), scheduler.image.onMasters()},
 		Ports:  []Port{tcp(masters, config.APIPort)},
 		Readers: []Reader{
 			{Name: "pod/" + api.name, With: onMasters, Flags: flagsOf("apiServer")},

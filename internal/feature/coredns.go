@@ -11,7 +11,7 @@ import (
 
 // coreDNS answers for the cluster's names, and forwards the rest.
 func coreDNS(p *plan.Plan) Feature {
-	image := newImage(p, "coredns", kubernetesRegistry+"coredns/coredns:"+release(p).coreDNS)
+	image := coreDNSImage(p)
 	manifest := func(*Assets) documents {
 		values := object{"image": image.Reference, "address": p.DNSService().String(), "replicas": 2, "config": corefile(p)}
 		if p.DNS.Autoscaler {
@@ -26,6 +26,15 @@ func coreDNS(p *plan.Plan) Feature {
 		Healthy:   rolledOut(Deployment, "coredns"),
 		Check:     checkUpstreams,
 	}
+}
+
+func coreDNSImage(p *plan.Plan) Image {
+	return newImage(p, "coredns", kubernetesRegistry+"coredns/coredns:"+release(p).coreDNS)
+}
+
+// NetworkCheck returns the manifest of the pods that a check of the network calls.
+func (l *List) NetworkCheck() []byte {
+	return encode.YAML(fill("netcheck", object{"image": coreDNSImage(l.plan).Reference})...)
 }
 
 func corefile(p *plan.Plan) string {

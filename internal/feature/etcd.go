@@ -40,6 +40,7 @@ func etcd(p *plan.Plan) Feature {
 				"etcd-certfile": pkiDir + "etcd-client.crt", "etcd-keyfile": pkiDir + "etcd-client.key",
 			}
 		},
+		Units:   []string{"etcd-prepare.service", "etcd.service", "etcd-snapshot.timer"},
 		Readers: []Reader{memberUnit("etcd-prepare.service", cluster), memberUnit("etcd.service", cluster)},
 		Healthy: Health{Servers: []Server{memberServer(cluster)}},
 	}

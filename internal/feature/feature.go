@@ -38,6 +38,7 @@ type Feature struct {
 	PodDNS   func() netip.Addr // The server that pods ask in place of the cluster's.
 
 	// How it is kept running.
+	Units   []string // Those by which a machine takes part in the cluster. A removal or a restore stops them.
 	Readers []Reader
 	Healthy Health
 	// LocksOut says why, once a file of its own has changed, a login from an address would be refused.
@@ -142,7 +143,13 @@ type Manifest struct {
 type Image struct {
 	Name      string
 	Reference config.Image
+	OnMasters bool // No worker runs it.
 	Unless    bool
+}
+
+func (i Image) onMasters() Image {
+	i.OnMasters = true
+	return i
 }
 
 // ipip is a protocol with no port numbers.
@@ -154,6 +161,14 @@ type Port struct {
 	Numbers  []uint16
 	For      Machines
 	FromPods bool
+	ForPods  bool // The pod network needs it.
+}
+
+func forPods(ports ...Port) []Port {
+	for i := range ports {
+		ports[i].ForPods = true
+	}
+	return ports
 }
 
 func tcp(at Machines, numbers ...uint16) Port {

@@ -22,7 +22,7 @@ func flannel(p *plan.Plan) Feature {
 		On:        p.UsesFlannel(),
 		Manifests: []Manifest{{Name: "50-flannel", Make: manifest}},
 		Images:    []Image{daemon, plugin},
-		Ports:     []Port{udp(kubelets, flannelPort)},
+		Ports:     forPods(udp(kubelets, flannelPort)),
 		Healthy:   rolledOut(DaemonSet, "flannel"),
 	}
 }

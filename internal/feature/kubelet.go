@@ -7,17 +7,17 @@ import (
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
-const (
-	kubeletPort      = 10250
-	controlPlaneRole = "node-role.kubernetes.io/control-plane"
-)
+const kubeletPort = 10250
+
+// ControlPlaneRole is the label and the taint of masters.
+const ControlPlaneRole = "node-role.kubernetes.io/control-plane"
 
 // kubelet makes a machine a Kubernetes node.
 func kubelet(p *plan.Plan) Feature {
 	const plugins = "https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-{arch}-v1.9.1.tgz"
 	const proxyHealthPort = 10256 // kube-proxy's, or that of what takes its place.
 	reads := slices.Concat(kubeletKubeconfigFiles(), pairs(kubeletDir+"server"),
-		[]string{kubeletDir + "config.yaml", "/etc/firelay/kubelet.env", "/etc/firelay/register.env"})
+		[]string{kubeletDir + "config.yaml", "/etc/firelay/kubelet.env", RegistrationFile})
 	return Feature{
 		On: true,
 		Fragments: []Fragment{
@@ -42,6 +42,7 @@ func kubelet(p *plan.Plan) Feature {
 				"kubelet-preferred-address-types": kubeletAddressTypes(p),
 			}
 		},
+		Units:   []string{"kubelet.service"},
 		Readers: []Reader{unit("kubelet.service", reads...).runs("kubelet").early()},
 	}
 }

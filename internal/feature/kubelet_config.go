@@ -32,6 +32,9 @@ func kubeletConfig(a *Assets, m *plan.Machine) []byte {
 	} else {
 		ours["tlsCertFile"], ours["tlsPrivateKeyFile"] = kubeletDir+"server.crt", kubeletDir+"server.key"
 	}
+	if leavesShutdownToUs(p) { // Debian's logind waits for no longer.
+		ours["shutdownGracePeriod"], ours["shutdownGracePeriodCriticalPods"] = "30s", "10s"
+	}
 	switch m.OS.Name { // These have a stub resolver, which pods cannot reach.
 	case config.FCOS:
 		ours["resolvConf"] = "/run/systemd/resolve/resolv.conf"
@@ -39,6 +42,17 @@ func kubeletConfig(a *Assets, m *plan.Machine) []byte {
 		ours["resolvConf"] = "/run/firelay/resolv.conf"
 	}
 	return encode.YAML(encode.Overlay(withGates(p, ours), p.Kubernetes.Kubelet.Config))
+}
+
+// leavesShutdownToUs is false if the user has settings that ours could contradict.
+func leavesShutdownToUs(p *plan.Plan) bool {
+	const gate = "GracefulNodeShutdown"
+	settings := p.Kubernetes.Kubelet.Config
+	ownGates, _ := settings["featureGates"].(object)
+	isOn, isSet := p.Kubernetes.FeatureGates[gate]
+	isOwn := func(key string) bool { return strings.HasPrefix(key, "shutdownGracePeriod") }
+	return (isOn || !isSet) && ownGates[gate] != false && !strings.Contains(p.Kubernetes.Kubelet.ExtraArgs["feature-gates"], gate) &&
+		!slices.ContainsFunc(slices.Collect(maps.Keys(settings)), isOwn)
 }
 
 func withGates(p *plan.Plan, settings object) object {
@@ -74,25 +88,4 @@ func kubeletFlags(p *plan.Plan, m *plan.Machine) config.Args {
 		flags["cloud-provider"] = "external"
 	}
 	return encode.OverlayFlags(flags, p.Kubernetes.Kubelet.ExtraArgs)
-}
-
-// registerEnv holds what counts only when a node first joins.
-func registerEnv(a *Assets, m *plan.Machine) []byte {
-	var labels []string
-	for key, value := range m.Labels {
-		labels = append(labels, key+"="+value)
-	}
-	if m.Pool { // The approver relies on this label.
-		labels = slices.DeleteFunc(labels, func(label string) bool { return strings.HasPrefix(label, poolLabel+"=") })
-		labels = append(labels, poolLabel+"="+string(m.Name))
-	}
-	taints := m.Taints
-	isRoleTaint := func(t config.Taint) bool { return t.Key == controlPlaneRole && t.Effect == config.NoSchedule }
-	if m.IsMaster() && !a.plan.ControlPlane.Schedulable && !slices.ContainsFunc(taints, isRoleTaint) {
-		taints = append(slices.Clone(taints), config.Taint{Key: controlPlaneRole, Effect: config.NoSchedule})
-	}
-	slices.Sort(labels)
-	flags := config.Args{"node-labels": strings.Join(labels, ","), "register-with-taints": encode.Join(taints, ",")}
-	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
-	return encode.Env{"REGISTER_ARGS": encode.UnitWords(encode.Flags(flags))}.File()
 }

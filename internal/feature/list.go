@@ -3,10 +3,13 @@ package feature
 import (
 	"cmp"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/firelay-project/firelay/config"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
@@ -14,7 +17,7 @@ import (
 var every = []func(*plan.Plan) Feature{
 	flatcar, fedoraCoreOS, cloudInit,
 	node, kernel, trustedCAs, proxy, link, firewall, downloads, containerd,
-	controlPlane, etcd, calicoEtcd, kubelet, pools, apiProxy,
+	controlPlane, etcd, etcdBackup, calicoEtcd, kubelet, pools, apiProxy,
 	staticPods, selfHosted, selfHostedEtcd, approver,
 	kubeProxy, calico, flannel, ownPodNetwork, networkGuard,
 	coreDNS, nodeCache, dnsAutoscaler, metricsServer, openStack,
@@ -56,6 +59,18 @@ func Builtins(stage Stage) []Fragment {
 	return Of(&plan.Plan{Cluster: &config.Cluster{}}).builtins(stage)
 }
 
+var builtinPath = regexp.MustCompile(`(?m)^ +- path: (/etc/\S+)$`)
+
+// BuiltinConfigs returns the paths under /etc that built-in fragments name.
+func BuiltinConfigs() (paths []string) {
+	for _, f := range Builtins(Node) {
+		for _, match := range builtinPath.FindAllSubmatch(f.Butane(), -1) {
+			paths = append(paths, string(match[1]))
+		}
+	}
+	return paths
+}
+
 func (l *List) builtins(stage Stage) []Fragment {
 	all := gather(l.all, func(f Feature) []Fragment { return f.Fragments })
 	return slices.DeleteFunc(all, func(f Fragment) bool { return !f.goesIn(stage) })
@@ -78,6 +93,11 @@ func (l *List) Images() []Image {
 	images := slices.DeleteFunc(gather(l.on, func(f Feature) []Image { return f.Images }), func(i Image) bool { return i.Unless })
 	slices.SortFunc(images, func(a, b Image) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(images)
+}
+
+// Units returns those by which a machine of any kind takes part in a cluster.
+func (l *List) Units() []string {
+	return gather(l.all, func(f Feature) []string { return f.Units })
 }
 
 // Health returns all that has to be well.
@@ -110,6 +130,17 @@ func (l *List) LocksOut(path string, login netip.Addr) (why string) {
 
 func (l *List) ports(m *plan.Machine) []Port {
 	return slices.DeleteFunc(gather(l.on, func(f Feature) []Port { return f.Ports }), func(p Port) bool { return !p.For.include(m) })
+}
+
+// PodTraffic names the ports and protocols by which a machine's pods reach those of others.
+func (l *List) PodTraffic(m *plan.Machine) string {
+	var words []string
+	for _, p := range l.ports(m) {
+		if p.ForPods {
+			words = append(words, strings.TrimSpace(strings.ToUpper(string(p.Protocol))+" "+encode.Join(p.Numbers, ", ")))
+		}
+	}
+	return strings.Join(words, " and ")
 }
 
 func (l *List) readers() []Reader {

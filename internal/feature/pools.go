@@ -6,7 +6,8 @@ import (
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
-const poolLabel = "node.kubernetes.io/pool"
+// PoolLabel names the pool of a node.
+const PoolLabel = "node.kubernetes.io/pool"
 
 // pools lets machines with no name of their own join, with a token for each pool.
 func pools(p *plan.Plan) Feature {

@@ -19,6 +19,7 @@ func selfHosted(p *plan.Plan) Feature {
 			{Name: "30-" + manager.name, Make: manager.deployment},
 			{Name: "30-" + scheduler.name, Make: scheduler.deployment},
 		},
+		Units: []string{"firelay-keeper.service"},
 		Readers: []Reader{
 			unit("firelay-keeper.service", append([]string{nodeFile}, keeper...)...).runs("kubectl"),
 			dropIn(BootstrapUnit, "10-self-hosted.conf", keeper...),

@@ -10,7 +10,7 @@ func selfHostedEtcd(p *plan.Plan) Feature {
 		On:        p.EtcdIsPod(),
 		Shared:    Files{"pods/etcd.yaml": member.static},
 		Manifests: []Manifest{{Name: "30-etcd", Make: member.daemonSet}},
-		Images:    []Image{member.image},
+		Images:    []Image{member.image.onMasters()},
 		Readers:   []Reader{{Name: "pod/etcd", With: kubeDir + "bootstrap-manifests/etcd.yaml", Reads: memberFiles(p.KubernetesEtcd), Turn: Early}},
 		Healthy:   Health{Workloads: []Workload{{Kind: DaemonSet, Name: member.name, Vital: true}}},
 	}

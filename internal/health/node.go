@@ -28,26 +28,42 @@ func (n Node) steady(ctx context.Context) error {
 	return n.ServersAnswer(ctx)
 }
 
+// Silence is a server that does not answer.
+type Silence struct {
+	Server string
+	Err    error
+}
+
+func (s Silence) Error() string { return s.Server + ": " + s.Err.Error() }
+
 // ServersAnswer names each of the node's servers that does not.
 func (n Node) ServersAnswer(ctx context.Context) error {
+	silent, err := n.SilentServers(ctx)
+	for _, s := range silent {
+		err = errors.Join(err, s)
+	}
+	return err
+}
+
+// SilentServers lists the same.
+func (n Node) SilentServers(ctx context.Context) (silent []Silence, err error) {
 	var marks []string
 	for _, s := range n.needs.Servers {
 		marks = append(marks, s.With)
 	}
 	has, err := n.Existing(ctx, marks...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var silent []error
 	for _, s := range n.needs.Servers {
 		if !slices.Contains(has, s.With) {
 			continue
 		}
 		if err := n.answers(ctx, s); err != nil {
-			silent = append(silent, fmt.Errorf("%s: %w", s.Name, err))
+			silent = append(silent, Silence{s.Name, err})
 		}
 	}
-	return errors.Join(silent...)
+	return silent, nil
 }
 
 func (n Node) answers(ctx context.Context, s feature.Server) error {

@@ -23,15 +23,15 @@ func (n Node) ControlPlaneRolledOut(ctx context.Context) error {
 
 // rolledOut lists the pods of a workload that is not.
 func (n Node) rolledOut(ctx context.Context, w feature.Workload) error {
-	state, err := n.Workload(ctx, string(w.Kind), w.Name)
+	state, err := n.API().Workload(ctx, string(w.Kind), w.Name)
 	if err != nil {
 		return err
 	}
-	lack := lackOf(state)
+	lack := Lack(state)
 	if lack == "" {
 		return nil
 	}
-	pods, _ := n.Pods(ctx, state.Selector) // The counts are still of use without them.
+	pods, _ := n.API().Pods(ctx, state.Selector) // The counts are still of use without them.
 	for _, p := range pods {
 		lack += fmt.Sprintf("\n  %s on %s: %s", p.Name, p.Node, p.State)
 		if !p.Ready {
@@ -44,8 +44,11 @@ func (n Node) rolledOut(ctx context.Context, w feature.Workload) error {
 	return fmt.Errorf("not rolled out: %s", lack)
 }
 
-func lackOf(w remote.Workload) string {
+// Lack says why a workload is not rolled out, if it is not.
+func Lack(w remote.Workload) string {
 	switch {
+	case !w.Exists:
+		return "it does not exist"
 	case !w.Observed:
 		return "its controller has not seen its last change"
 	case w.Updated < w.Wanted:

@@ -3,6 +3,8 @@ package plan
 import (
 	"crypto/tls"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/firelay-project/firelay/config"
 	"github.com/firelay-project/firelay/internal/certpem"
@@ -21,8 +23,11 @@ type Inputs struct {
 
 const standIn = "stand-in:"
 
-// Secret returns the value of a registry's or a cloud's credential.
+// Secret returns the value of a registry's, a store's or a cloud's credential.
 func (in Inputs) Secret(c config.Credential) string { return in.credentials[c] }
+
+// AllSecrets returns the values of all of those.
+func (in Inputs) AllSecrets() []string { return slices.Collect(maps.Values(in.credentials)) }
 
 func (p *Plan) readInputs(standIns bool) config.Problems {
 	problems := p.readManifests()
@@ -68,6 +73,9 @@ func (p *Plan) namedCredentials() map[string]config.Credential {
 		named["openstack.username"], named["openstack.password"] = o.Username, o.Password
 		named["openstack.applicationCredentialID"] = o.ApplicationCredentialID
 		named["openstack.applicationCredentialSecret"] = o.ApplicationCredentialSecret
+	}
+	if s3 := p.Etcd.Backup.S3; s3 != nil {
+		named["etcd.backup.s3.accessKey"], named["etcd.backup.s3.secretKey"] = s3.AccessKey, s3.SecretKey
 	}
 	return named
 }

@@ -131,6 +131,16 @@ func (m *Machine) StaticAddresses() (addresses config.CIDRs) {
 // HasHostKeys reports whether nodes get their SSH host keys from the store.
 func (p *Plan) HasHostKeys() bool { return !slices.Contains(p.Disable, "ssh-host-key") }
 
+// IsBastion reports whether ssh reaches the other nodes through this one.
+func (p *Plan) IsBastion(m *Machine) bool {
+	host, port := p.SSH.Bastion.HostAndPort()
+	addr, _ := netip.ParseAddr(host) // A name is no node's address.
+	return host == string(m.Name) || slices.Contains(m.IP, addr.Unmap()) && (port == "" || port == "22")
+}
+
+// RunsFromRAM reports whether each boot gives a machine a blank disk.
+func (p *Plan) RunsFromRAM(m *Machine) bool { return p.BootsFromNetwork(m) && m.InstallDisk == "" }
+
 // SelfHosted reports whether the bootstrap pods hand over to workloads.
 func (p *Plan) SelfHosted() bool { return p.ControlPlane.Mode == config.ModeSelfHosted }
 

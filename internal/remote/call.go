@@ -36,7 +36,7 @@ func (c Command) Run(parent context.Context, patience time.Duration, connect fun
 	ctx, giveUp := context.WithCancelCause(parent)
 	defer giveUp(nil)
 
-	stdout := &listener{limit: patience + c.Grace, questions: make(chan []string, 1)}
+	stdout := &listener{limit: patience + c.Grace, questions: make(chan []string, 1), stream: c.Output}
 	stdout.watchdog = time.AfterFunc(patience, func() { giveUp(fmt.Errorf("no answer within --timeout, %s", patience)) })
 	defer stdout.watchdog.Stop()
 
@@ -83,6 +83,9 @@ func (c Command) line(patience time.Duration) string {
 func (c Command) talk(ctx context.Context, stdin io.WriteCloser, questions <-chan []string, pulse time.Duration) {
 	defer stdin.Close()
 	_, _ = stdin.Write(c.Input)
+	if c.Upload != nil {
+		_, _ = io.Copy(stdin, c.Upload)
+	}
 	for c.Answer != nil {
 		select {
 		case <-ctx.Done():
@@ -121,6 +124,7 @@ type listener struct {
 	limit     time.Duration
 	questions chan []string
 	asked     int // Where in the results the last question ended.
+	stream    io.Writer
 }
 
 func (l *listener) Write(data []byte) (int, error) {
@@ -130,6 +134,11 @@ func (l *listener) Write(data []byte) (int, error) {
 		return len(data), nil
 	}
 	l.watchdog.Reset(l.limit)
+	if l.stream != nil {
+		defer l.output.Truncate(l.output.Len() - len(results))
+		_, err := l.stream.Write(results)
+		return len(data), err
+	}
 	unread := results[l.asked:]
 	match := asks.FindSubmatchIndex(unread)
 	if match != nil && len(l.questions) == 0 {

@@ -10,7 +10,13 @@ const asKubelet = `cert=/var/lib/kubelet/pki/kubelet-client-current.pem
 key=$cert
 grep -q bootstrap-kubeconfig /etc/firelay/kubelet.env || { cert=/etc/kubernetes/kubelet/client.crt && key=${cert%crt}key; }
 server=$(sed -n 's/^ *server: //p' /etc/kubernetes/kubelet/kubeconfig)
-get --cacert /etc/kubernetes/pki/ca.crt --cert "$cert" --key "$key" "$server/$1/$NODE_NAME"`
+get --cacert /etc/kubernetes/pki/ca.crt --cert "$cert" --key "$key" "$server/$1"`
+
+// ReachesAPI fails if the kubelet's way to the API, or its certificate, does.
+func (n Node) ReachesAPI(ctx context.Context) error {
+	_, err := n.run(ctx, "reach", asKubelet, "version")
+	return err
+}
 
 // Condition is one of a Kubernetes object's.
 type Condition struct {
@@ -42,7 +48,7 @@ func (all conditions) ready() Condition {
 // Heartbeat returns when the kubelet last renewed its lease, by its own clock.
 func (n Node) Heartbeat(ctx context.Context) (time.Time, error) {
 	type lease struct{ Spec struct{ RenewTime time.Time } }
-	l, err := decode[lease](ctx, n, "heartbeat", asKubelet, "apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases")
+	l, err := decode[lease](ctx, n, "heartbeat", asKubelet, "apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+string(n.Machine.Name))
 	return l.Spec.RenewTime, err
 }
 
@@ -51,6 +57,6 @@ func (n Node) Ready(ctx context.Context) (Condition, error) {
 	type node struct {
 		Status struct{ Conditions conditions }
 	}
-	own, err := decode[node](ctx, n, "ready", asKubelet, "api/v1/nodes")
+	own, err := decode[node](ctx, n, "ready", asKubelet, "api/v1/nodes/"+string(n.Machine.Name))
 	return own.Status.Conditions.ready(), err
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/firelay-project/firelay/config"
@@ -20,6 +23,9 @@ type Node struct {
 func (n Node) run(ctx context.Context, name, script string, args ...string) (string, error) {
 	return n.Runner.Run(ctx, n.Machine, Command{Name: name, Script: script, Args: args})
 }
+
+// API asks Kubernetes through this master alone.
+func (n Node) API() API { return API{n.Runner, []*plan.Machine{n.Machine}} }
 
 // holds tells a condition that is false from a call that failed.
 func (n Node) holds(ctx context.Context, name, condition string, args ...string) (bool, error) {
@@ -74,6 +80,19 @@ func (n Node) Get(ctx context.Context, url config.URL, ca, client string) (strin
 	}
 	return n.run(ctx, "get", `get "$@"`, append(args, string(url))...)
 }
+
+// RemovedAPIs returns the deprecated APIs that a master's API server has been asked for since
+// it started, with the minor release that drops each.
+func (n Node) RemovedAPIs(ctx context.Context) (map[string]int, error) {
+	results, err := n.run(ctx, "deprecated", `kubectl get --raw /metrics | sed -n '/^apiserver_requested_deprecated_apis{/p'`)
+	apis := map[string]int{}
+	for _, f := range deprecated.FindAllStringSubmatch(results, -1) {
+		apis[path.Join(f[1], f[4])+" "+f[3]], _ = strconv.Atoi(f[2]) // They are digits.
+	}
+	return apis, err
+}
+
+var deprecated = regexp.MustCompile(`group="([^"]*)",removed_release="1\.(\d+)",resource="([^"]*)",.*version="([^"]*)"`)
 
 // UnitState is what systemctl is-active says.
 type UnitState string

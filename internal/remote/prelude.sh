@@ -41,5 +41,11 @@ get() { curl -fsSg --noproxy '*' --max-time 5 "$@"; }
 has_unit() { systemctl is-enabled --quiet -- "$1" 2>/dev/null; }
 is_busy() { [[ -d $txn ]] && ! flock -sn $txn true; }
 
+# hold is for a script that changes the node. It goes on if the connection drops, and others wait for it.
+hold() { trap '' HUP PIPE && install -d -m 0700 $txn && exec 9<$txn && flock -w "$patience" 9; }
+
+# shellcheck disable=SC1091 # It may not exist.
+use_proxy() { [[ ! -e /etc/firelay/proxy.env ]] || { set -a && source /etc/firelay/proxy.env && set +a; }; }
+
 # shellcheck source=/dev/null
 source /etc/firelay/node.env || exit

@@ -7,14 +7,28 @@ package remote
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
+	"github.com/firelay-project/firelay/fragments"
+	"github.com/firelay-project/firelay/internal/encode"
 	"github.com/firelay-project/firelay/internal/plan"
 )
 
 // AtOnce is how many nodes to call together. It stays below the ten logins that a bastion's sshd allows at once.
 const AtOnce = 8
+
+// Width is how many of a whole cluster's nodes to ask together. A login takes some ten round trips.
+func Width(p *plan.Plan) int {
+	if p.SSH.Bastion != "" {
+		return AtOnce
+	}
+	return 48
+}
+
+// SlowGrace is for a command that downloads or copies much in silence. ssh still notices a node that has gone.
+const SlowGrace = time.Hour
 
 // RestartGrace is for a command that restarts units. One may use all of the patience, and then reports for itself.
 const RestartGrace = time.Minute
@@ -34,9 +48,21 @@ type Command struct {
 	Script string
 	Args   []string
 	Input  []byte
+	Upload io.Reader     // More input, which is too large to hold.
+	Output io.Writer     // If set, the results go here as they come.
 	Grace  time.Duration // Once it has begun, it may be silent for so much longer than the patience.
 	// Answer is called for each ask of the script, with its words. It has to return once ctx ends.
 	Answer func(ctx context.Context, question []string) (yes bool)
+}
+
+// Function brings along one of the nodes' own scripts, which a node may lack, as a function of that name.
+// It runs in a shell of its own, with its own options.
+func Function(name string) string {
+	text, err := fragments.FS.ReadFile("files/firelay-" + name + ".sh")
+	if err != nil {
+		panic(err)
+	}
+	return name + "() { bash -c " + encode.ShellWord(string(text)) + " /opt/bin/firelay-" + name + ` "$@"; }` + "\n"
 }
 
 // ExitError is a failure of a script, or of ssh.

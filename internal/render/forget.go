@@ -53,6 +53,23 @@ func (j *Job) Forget(ctx context.Context, names []config.Name, missing bool) (en
 	return ended, j.State.Save(bundle, j.State.Lock, true)
 }
 
+// Retire ends the keys of nodes that have been removed from the cluster, even if its file still has them.
+func (j *Job) Retire(ctx context.Context, names []config.Name) error {
+	release, err := secrets.Hold(ctx, j.Dir())
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := j.Open(ctx); err != nil {
+		return err
+	}
+	bundle, dropped := j.State.Bundle.Forget(j.Now, func(r pki.Record) bool { return slices.Contains(names, r.Holder()) })
+	if len(dropped) == 0 {
+		return nil
+	}
+	return j.State.Save(bundle, j.State.Lock, true)
+}
+
 func (j *Job) unknownHolder(name config.Name) error {
 	kept := encode.Words(j.State.Bundle.Absent(j.Plan))
 	if len(kept) == 0 {

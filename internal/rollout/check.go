@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/firelay-project/firelay/internal/health"
+	"github.com/firelay-project/firelay/internal/plan"
 )
 
 // Check waits until a node has recovered from a step, or says why it has not.
@@ -19,28 +20,30 @@ type Restarted struct {
 
 const kubeletUnit = "kubelet.service"
 
-func (c *Cluster) check(ctx context.Context, n health.Node, restarted Restarted) error {
-	if err := c.await(ctx, n, c.Patience, n.ServersAnswer); err != nil {
+// Recovered is the Check of one node.
+func (c *Cluster) Recovered(ctx context.Context, m *plan.Machine, restarted Restarted) error {
+	n := c.Node(m)
+	if err := c.Await(ctx, n.Machine, n.ServersAnswer); err != nil {
 		return err
 	}
 	if err := c.checkKubelet(ctx, n); err != nil {
 		return err
 	}
 	if restarted.Manifests {
-		if err := c.await(ctx, n, 3*c.Patience, n.ControlPlaneRolledOut); err != nil {
+		if err := c.await(ctx, n.Machine, 3*c.Patience, n.ControlPlaneRolledOut); err != nil {
 			return err
 		}
 	}
-	if err := c.await(ctx, n, c.Patience, func(ctx context.Context) error { return n.UnitsRun(ctx, restarted.Units) }); err != nil {
+	if err := c.Await(ctx, n.Machine, func(ctx context.Context) error { return n.UnitsRun(ctx, restarted.Units) }); err != nil {
 		return err
 	}
-	return c.await(ctx, n, c.Patience, n.ServersAnswer) // Again, for one that started and then failed.
+	return c.Await(ctx, n.Machine, n.ServersAnswer) // Again, for one that started and then failed.
 }
 
 // checkKubelet waits for two heartbeats, since the first may be from before the step.
 func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
 	var hasKubelet bool
-	err := c.await(ctx, n, c.Patience, func(ctx context.Context) (err error) {
+	err := c.Await(ctx, n.Machine, func(ctx context.Context) (err error) {
 		hasKubelet, err = n.IsEnabled(ctx, kubeletUnit)
 		return err
 	})
@@ -51,7 +54,7 @@ func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
 	}
 	var beat time.Time
 	for range 2 {
-		err := c.await(ctx, n, c.Patience, func(ctx context.Context) (err error) {
+		err := c.Await(ctx, n.Machine, func(ctx context.Context) (err error) {
 			beat, err = n.Beats(ctx, beat)
 			return err
 		})
@@ -63,5 +66,5 @@ func (c *Cluster) checkKubelet(ctx context.Context, n health.Node) error {
 	if errors.Is(n.IsReady(ctx), health.ErrGivenUp) {
 		_ = n.Restart(ctx, kubeletUnit) // What counts is whether the node gets Ready.
 	}
-	return c.await(ctx, n, c.Patience, n.IsReady)
+	return c.Await(ctx, n.Machine, n.IsReady)
 }

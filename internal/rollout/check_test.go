@@ -52,7 +52,7 @@ func TestACheckWaitsForEachSignOfHealth(t *testing.T) {
 				n.Objects = nil
 			}
 		}},
-		"no control plane": {want: "NotFound", reports: 3, is: func(n *node, _ time.Duration, _ int) { n.Objects = nil }},
+		"no control plane": {want: "it does not exist", reports: 3, is: func(n *node, _ time.Duration, _ int) { n.Objects = nil }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -74,7 +74,7 @@ func TestACheckWaitsForEachSignOfHealth(t *testing.T) {
 				}}}
 				var reports []string
 				c.Report = func(_ *plan.Machine, event string) { reports = append(reports, event) }
-				err := c.check(t.Context(), c.Node(&plan.Machine{}), Restarted{Units: []string{"app"}, Manifests: true})
+				err := c.Recovered(t.Context(), &plan.Machine{}, Restarted{Units: []string{"app"}, Manifests: true})
 				tc.Contains(t, fmt.Sprint(err), test.want)
 				if (err == nil) != (test.want == "") || restarts != test.restarts || len(reports) != test.reports {
 					t.Errorf("%d restarts, the reports %q, and %v", restarts, reports, err)

@@ -2,7 +2,9 @@ package rollout
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 )
 
 // Component is a program whose version is bound to the others'.
@@ -18,6 +20,19 @@ const (
 
 // Release is a major, minor and patch number. Its zero value means not known.
 type Release [3]int
+
+// A release starts a tag or a folder of a URL, or stands in a program's own words. An address does not count.
+var releaseForm = regexp.MustCompile(`(?:[: ]v?|[/"]v)(\d{1,3})\.(\d{1,3})\.(\d{1,3})`)
+
+// ReleaseIn returns the last that a text names.
+func ReleaseIn(text string) (r Release) {
+	for _, match := range releaseForm.FindAllStringSubmatch(text, -1) {
+		for i := range r {
+			r[i], _ = strconv.Atoi(match[i+1]) // They are digits.
+		}
+	}
+	return r
+}
 
 // Known is false for the zero value.
 func (r Release) Known() bool { return r != Release{} }
@@ -39,5 +54,8 @@ type Move struct {
 	Component Component
 	From, To  Release
 }
+
+// IsMinor reports whether it goes to another minor release.
+func (m Move) IsMinor() bool { return m.From.Known() && m.To.Known() && m.From.minor() != m.To.minor() }
 
 func (m Move) String() string { return fmt.Sprintf("%s from %s to %s", m.Component, m.From, m.To) }

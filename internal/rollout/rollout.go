@@ -2,7 +2,7 @@
 //
 // Under a lock on the cluster, it looks at the nodes, and refuses versions that do not fit.
 // etcd nodes and masters then go one at a time, each only while the others are well, and workers
-// in batches. Each step ends with a check of its node, and the first failure stops the run.
+// in batches. A step may ask for a drain. It ends with a check of its node, and the first failure stops the run.
 // What is left to do is read from the nodes themselves, so running it again is how it resumes.
 package rollout
 
@@ -17,20 +17,27 @@ import (
 	"github.com/firelay-project/firelay/internal/health"
 	"github.com/firelay-project/firelay/internal/parallel"
 	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/remote"
 )
 
 // Cluster is a running cluster, and the care to take with it.
 type Cluster struct {
 	Plan *plan.Plan
 	health.Judge
+	Command  string        // Its name. A command ends only its own cordons.
 	Batch    int           // How many workers change at once.
 	Patience time.Duration // How long a health check may take to pass.
 	// Force makes no health check, so that a cluster that is down can be mended.
-	Force bool
+	Force   bool
+	NoDrain bool
+	// Leaving are the machines that are being removed. Nothing waits for them, or relies on them.
+	Leaving []*plan.Machine
 	// Report is told how a node gets on. It may be called concurrently.
 	Report func(m *plan.Machine, event string)
 
-	lock *lock
+	lock       *lock
+	objects    map[config.Name]*remote.NodeObject // As the survey found them.
+	apiFailure error
 }
 
 // State is what a node runs, and what its step would change.
@@ -41,6 +48,10 @@ type State struct {
 	Pending bool // There is something to do.
 	// Unfinished is set if an earlier run was cut short on this node, which may yet undo that.
 	Unfinished bool
+	// Drain is a step's wish. Survey clears it where there will be none, and says why in Undrained.
+	Drain     bool
+	Undrained string
+	Cordoned  bool // By an earlier run of this command.
 }
 
 func (s *State) state() *State { return s }
@@ -57,36 +68,45 @@ type Rollout[S Step] struct {
 	*Cluster
 	// Look works out a node's step. Of a server that is not selected, only the State counts, with no moves.
 	Look func(ctx context.Context, m *plan.Machine, selected bool) (S, error)
+	// Prepare, if set, does the part of a step that disturbs nothing, before the gate and the drain.
+	Prepare func(ctx context.Context, step S) error
 }
 
 func isServer(m *plan.Machine) bool { return m.Role != config.RoleWorker }
 
 func (c *Cluster) servers() []*plan.Machine {
-	return slices.DeleteFunc(slices.Clone(c.Plan.Machines), func(m *plan.Machine) bool { return !isServer(m) })
+	return slices.DeleteFunc(slices.Clone(c.Plan.Machines), func(m *plan.Machine) bool { return !isServer(m) || slices.Contains(c.Leaving, m) })
 }
+
+// API asks Kubernetes through the masters that stay.
+func (c *Cluster) API() remote.API {
+	return remote.API{Runner: c.Runner, Masters: slices.DeleteFunc(c.servers(), func(m *plan.Machine) bool { return !m.IsMaster() })}
+}
+
+// HasWork reports whether Run would do anything to the node.
+func (s *State) HasWork() bool { return s.Pending || s.Cordoned }
 
 // Run takes the steps that are pending, in the order that Survey gave. The caller holds the lock.
 func (r Rollout[S]) Run(ctx context.Context, steps []S) error {
 	var workers []S
 	for _, step := range steps {
-		s := step.state()
-		if !s.Pending {
-			continue
-		} else if !isServer(s.Machine) {
+		switch s := step.state(); {
+		case !s.HasWork():
+		case !isServer(s.Machine):
 			workers = append(workers, step)
-			continue
-		}
-		if err := r.gate(ctx, s.Machine); err != nil {
-			return err
-		}
-		if err := r.take(ctx, step); err != nil {
-			return err
+		default:
+			if err := r.take(ctx, step); err != nil {
+				return err
+			}
 		}
 	}
 	if err := r.checkMasters(ctx, workers); err != nil {
 		return fmt.Errorf("stopped before the workers: %w", err)
 	}
-	for batch := range slices.Chunk(workers, r.Batch) {
+	if slices.ContainsFunc(states(workers), func(s *State) bool { return s.Drain }) {
+		r.awaitDaemons(ctx, workers[0].state().Machine)
+	}
+	for batch := range slices.Chunk(workers, r.batchSize(states(workers))) {
 		if err := r.lock.renew(ctx); err != nil {
 			return err
 		}
@@ -96,13 +116,4 @@ func (r Rollout[S]) Run(ctx context.Context, steps []S) error {
 		}
 	}
 	return nil
-}
-
-func (c *Cluster) take(ctx context.Context, step Step) error {
-	m := step.state().Machine
-	defer c.Runner.Keep(m)() // The next gate logs in anew, and so stops a change that has locked us out.
-	if c.Force {
-		return step.Take(ctx, nil)
-	}
-	return step.Take(ctx, func(ctx context.Context, restarted Restarted) error { return c.check(ctx, c.Node(m), restarted) })
 }

@@ -37,7 +37,7 @@ func (w *world) upgrade(ctx context.Context, selected []*plan.Machine) error {
 		return err
 	}
 	defer release()
-	r := Rollout[*simulatedStep]{c, w.look}
+	r := Rollout[*simulatedStep]{Cluster: c, Look: w.look}
 	steps, _, err := r.Survey(ctx, selected)
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func TestWorkersWaitForAMasterThatIsUnfinished(t *testing.T) {
 }
 
 func TestUnfinishedServersGoFirstAndWorkersLast(t *testing.T) {
-	r := Rollout[*simulatedStep]{&Cluster{Plan: newPlan(1, 3, 2)}, func(_ context.Context, m *plan.Machine, _ bool) (*simulatedStep, error) {
+	r := Rollout[*simulatedStep]{Cluster: &Cluster{Plan: newPlan(1, 3, 2), Judge: health.Judge{Runner: new(testremote.Node).Runner()}}, Look: func(_ context.Context, m *plan.Machine, _ bool) (*simulatedStep, error) {
 		return &simulatedStep{State: State{Machine: m, Unfinished: m.Name == "m3" || m.Name == "w2"}}, nil
 	}}
 	steps, _, err := r.Survey(t.Context(), r.Plan.Machines)

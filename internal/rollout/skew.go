@@ -24,7 +24,7 @@ func (s *State) move(c Component) (Move, bool) {
 func (c *Cluster) checkVersions(nodes []*State) error {
 	for _, n := range nodes {
 		for _, m := range n.Moves {
-			if err := checkMove(n, m, nodes); err != nil {
+			if err := c.checkMove(n, m, nodes); err != nil {
 				return err
 			}
 		}
@@ -32,13 +32,19 @@ func (c *Cluster) checkVersions(nodes []*State) error {
 	return c.checkKubelets(nodes)
 }
 
-func checkMove(n *State, m Move, all []*State) error {
+func (c *Cluster) checkMove(n *State, m Move, all []*State) error {
 	name := n.Machine.Name
 	switch {
 	case m.Component == Kubelet || !m.From.Known() || !m.To.Known():
 		return nil
 	case m.To.minor() < m.From.minor():
 		return fmt.Errorf("%s runs %s %s, which cannot go back to %s; restore a snapshot onto new machines instead", name, m.Component, m.From, m.To)
+	}
+	for _, o := range c.objects {
+		const mostBehind = 3
+		if kubelet := ReleaseIn(" " + o.Kubelet); m.Component == APIServer && kubelet.Known() && m.IsMinor() && m.To.minor() > kubelet.minor()+mostBehind {
+			return fmt.Errorf("the kubelet of %s is %s, which is too old for an API server of %s; update that node first, or remove it", o.Name, kubelet, m.To)
+		}
 	}
 	for _, peer := range all {
 		switch runs := peer.Runs[m.Component]; {

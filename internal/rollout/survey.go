@@ -13,10 +13,11 @@ import (
 	"github.com/firelay-project/firelay/internal/remote"
 )
 
-const unreachableAdvice = "nothing was changed; name the nodes to change, and add --force if a master is down"
+const unreachableAdvice = "nothing was changed; leave nodes out with --skip, and add --force if a master is down"
 
 // Survey returns the steps of the selected nodes, in the order of taking them, and what the other servers are like.
 func (r Rollout[S]) Survey(ctx context.Context, selected []*plan.Machine) (steps, others []S, err error) {
+	r.ReadObjects(ctx, r.API())
 	all, err := r.look(ctx, selected)
 	if err != nil && ctx.Err() == nil {
 		return nil, nil, fmt.Errorf("%w\n%s", err, unreachableAdvice)
@@ -24,15 +25,31 @@ func (r Rollout[S]) Survey(ctx context.Context, selected []*plan.Machine) (steps
 		return nil, nil, err
 	}
 	for _, step := range all {
-		if slices.Contains(selected, step.state().Machine) {
-			steps = append(steps, step)
-		} else {
+		if !slices.Contains(selected, step.state().Machine) {
 			others = append(others, step)
+			continue
 		}
+		if err := r.planDrain(step.state()); err != nil {
+			return nil, nil, err
+		}
+		steps = append(steps, step)
 	}
 	slices.SortStableFunc(steps, func(a, b S) int { return cmp.Compare(a.state().turn(), b.state().turn()) })
 	return steps, others, r.checkVersions(states(all))
 }
+
+// ReadObjects asks Kubernetes about its nodes. A cluster whose API is down can still be mended, so that is no error.
+func (c *Cluster) ReadObjects(ctx context.Context, api remote.API) {
+	c.objects, c.apiFailure = api.Nodes(ctx)
+}
+
+// Objects returns what it found.
+func (c *Cluster) Objects() (map[config.Name]*remote.NodeObject, error) {
+	return c.objects, c.apiFailure
+}
+
+// Object returns a machine's Node, or nil if it has none or the API is down.
+func (c *Cluster) Object(m *plan.Machine) *remote.NodeObject { return c.objects[m.Name] }
 
 func (s *State) turn() int {
 	if s.Unfinished && isServer(s.Machine) { // It may be the one that is unhealthy.
@@ -44,8 +61,13 @@ func (s *State) turn() int {
 // look goes to the selected nodes and to every server. It leaves out one that does not answer and can be done without.
 func (r Rollout[S]) look(ctx context.Context, selected []*plan.Machine) (all []S, err error) {
 	machines := slices.DeleteFunc(slices.Clone(r.Plan.Machines), func(m *plan.Machine) bool { return !isServer(m) && !slices.Contains(selected, m) })
+	for _, m := range r.Leaving {
+		if !r.Plan.Has(m.Name) {
+			machines = append(machines, m)
+		}
+	}
 	found := make([]S, len(machines))
-	failures := parallel.All(len(machines), remote.AtOnce, func(i int) (err error) {
+	failures := parallel.All(len(machines), remote.Width(r.Plan), func(i int) (err error) {
 		found[i], err = r.Look(ctx, machines[i], slices.Contains(selected, machines[i]))
 		return err
 	})

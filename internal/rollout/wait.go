@@ -4,16 +4,21 @@ import (
 	"context"
 	"time"
 
-	"github.com/firelay-project/firelay/internal/health"
+	"github.com/firelay-project/firelay/internal/plan"
 )
 
-// await is within for a node, and tells the operator once a minute what it waits for.
-func (c *Cluster) await(ctx context.Context, n health.Node, patience time.Duration, look func(context.Context) error) error {
+// Await looks at a node until all is well or the patience has run out, and returns the last reason.
+func (c *Cluster) Await(ctx context.Context, m *plan.Machine, look func(context.Context) error) error {
+	return c.await(ctx, m, c.Patience, look)
+}
+
+// await tells the operator once a minute what it waits for.
+func (c *Cluster) await(ctx context.Context, m *plan.Machine, patience time.Duration, look func(context.Context) error) error {
 	told := time.Now()
 	return within(ctx, patience, func(ctx context.Context) error {
 		err := look(ctx)
 		if err != nil && ctx.Err() == nil && time.Since(told) >= time.Minute {
-			c.Report(n.Machine, "still waiting: "+err.Error())
+			c.Report(m, "still waiting: "+err.Error())
 			told = time.Now()
 		}
 		return err

@@ -5,6 +5,8 @@ package testremote
 import (
 	"context"
 	"fmt"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +37,7 @@ type Node struct {
 	Units     map[string]remote.UnitState // Those that are enabled.
 	Heartbeat time.Time
 	Ready     remote.ConditionStatus
-	Objects   map[string]string // What kubectl prints, by a workload's name or a selector of pods.
+	Objects   map[string]string // What kubectl prints, by a workload's name, a selector of pods, or "nodes".
 }
 
 // Runner returns one that finds this node everywhere.
@@ -51,7 +53,7 @@ func (n *Node) Answer(c remote.Command) (string, error) {
 	}
 	switch c.Name {
 	case "exists":
-		return each(c.Args, func(path string) string { return yes(slices.Contains(n.Files, path)) }), nil
+		return each(c.Args, func(file string) string { return yes(slices.Contains(n.Files, file)) }), nil
 	case "busy":
 		return yes(n.Busy), nil
 	case "enabled":
@@ -72,11 +74,9 @@ func (n *Node) Answer(c remote.Command) (string, error) {
 		return fmt.Sprintf(`{"spec":{"renewTime":%q}}`, n.Heartbeat.Format(time.RFC3339Nano)), nil
 	case "ready":
 		return fmt.Sprintf(`{"status":{"conditions":[{"type":"PIDPressure","status":"True"},{"type":"Ready","status":%q,"message":"no network"}]}}`, n.Ready), nil
-	case "workload", "pods":
-		if n.Objects[last] == "" {
-			return "", Failure("Error from server (NotFound)")
-		}
-		return n.Objects[last], nil
+	case "workload", "pods", "nodes":
+		name, _ := url.QueryUnescape(strings.TrimPrefix(path.Base(last), "pods?labelSelector=")) // One that is spoilt finds nothing.
+		return n.Objects[name], nil
 	}
 	panic("testremote: no answer to " + c.Name)
 }

@@ -20,8 +20,25 @@ const (
 	exitLeftAlone   = 7
 )
 
-// Take sends the node its changes. When it has made them, and again if it undoes them, it asks how it is.
+// Take changes the Node object, and then the machine.
 func (n *Node) Take(ctx context.Context, check rollout.Check) error {
+	n.updater.Report(n.Machine, "updating")
+	if len(n.Marks) > 0 {
+		if err := n.mark(ctx, n.marks); err != nil {
+			return fmt.Errorf("setting the labels and taints of %s: %w", n.Machine.Name, err)
+		}
+	}
+	if n.changesFiles() {
+		if err := n.apply(ctx, check); err != nil {
+			return err
+		}
+	}
+	n.updater.Report(n.Machine, "done")
+	return nil
+}
+
+// apply sends the node its changes. When it has made them, and again if it undoes them, it asks how it is.
+func (n *Node) apply(ctx context.Context, check rollout.Check) error {
 	u := n.updater
 	archive, err := n.archive()
 	if err != nil {
@@ -36,15 +53,15 @@ func (n *Node) Take(ctx context.Context, check rollout.Check) error {
 			if err != nil {
 				reasons = append(reasons, err.Error())
 			}
+			if err != nil && len(reasons) == 1 && ctx.Err() == nil {
+				u.Report(n.Machine, "it has not recovered, so it undoes the change")
+			}
 			return err == nil
 		}
 	}
-	u.Report(n.Machine, "updating")
-	_, err = u.Runner.Run(ctx, n.Machine, apply)
-	if err != nil {
-		return n.explain(err, reasons)
+	if _, err := u.Runner.Run(ctx, n.Machine, apply); err != nil {
+		return errors.Join(n.explain(err, reasons), n.unmark(ctx, err))
 	}
-	u.Report(n.Machine, "done")
 	return nil
 }
 

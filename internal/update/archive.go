@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/firelay-project/firelay/internal/change"
+	"github.com/firelay-project/firelay/internal/remote"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
 
@@ -18,17 +20,10 @@ const manifestsStamp = "/var/lib/firelay/manifests-applied"
 
 // archive packs the steps and files in the form that node/apply.sh reads.
 func (n *Node) archive() ([]byte, error) {
-	var data bytes.Buffer
-	var err error
-	w := tar.NewWriter(&data)
-	add := func(name string, contents []byte) {
-		headerErr := w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(contents)), ModTime: time.Unix(1, 0)})
-		_, writeErr := w.Write(contents)
-		err = errors.Join(err, headerErr, writeErr)
-	}
+	files := newTarball()
 	var steps, restarts, reloads []byte
 	note := func(file string, text []byte) {
-		add(path.Base(file), text)
+		files.add(path.Base(file), text)
 		steps = fmt.Appendf(steps, "%s\t%s\t644\t0\t0\t%s\n", rootfs.File, file, path.Base(file))
 	}
 	if n.leavesManifests { // First, since the node may reboot after any step.
@@ -43,10 +38,13 @@ func (n *Node) archive() ([]byte, error) {
 			source := string(entry.Data)
 			if entry.Type == rootfs.File {
 				source = strconv.Itoa(i)
-				add(source, entry.Data)
+				files.add(source, entry.Data)
 			}
 			steps = fmt.Appendf(steps, "%s\t%s\t%o\t%s\t%s\t%s\n", entry.Type, item.Path, entry.Mode, entry.User, entry.Group, source)
 		}
+	}
+	if slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update && change.WaitsForBoot(i.Path) }) {
+		note(remote.RebootChanged, nil)
 	}
 	note(renderFile, renderText(n.updater.Render))
 	for _, reader := range n.Restarts {
@@ -57,9 +55,32 @@ func (n *Node) archive() ([]byte, error) {
 			reloads = fmt.Appendln(reloads, reader.Name)
 		}
 	}
-	add("steps", steps)
-	add("reloads", reloads)
-	add("restarts", restarts)
-	err = errors.Join(err, w.Close())
-	return data.Bytes(), err
+	files.add("steps", steps)
+	files.add("reloads", reloads)
+	files.add("restarts", restarts)
+	return files.close()
+}
+
+// tarball gathers files in memory.
+type tarball struct {
+	data bytes.Buffer
+	w    *tar.Writer
+	err  error
+}
+
+func newTarball() *tarball {
+	t := &tarball{}
+	t.w = tar.NewWriter(&t.data)
+	return t
+}
+
+func (t *tarball) add(name string, contents []byte) {
+	headerErr := t.w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(contents)), ModTime: time.Unix(1, 0)})
+	_, writeErr := t.w.Write(contents)
+	t.err = errors.Join(t.err, headerErr, writeErr)
+}
+
+func (t *tarball) close() ([]byte, error) {
+	err := errors.Join(t.err, t.w.Close())
+	return t.data.Bytes(), err
 }

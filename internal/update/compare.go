@@ -9,6 +9,7 @@ import (
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/compose"
 	"github.com/firelay-project/firelay/internal/feature"
+	"github.com/firelay-project/firelay/internal/remote"
 	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	"github.com/firelay-project/firelay/internal/secrets"
@@ -21,11 +22,14 @@ type Node struct {
 	Restarts []change.Reader
 	// Diverged is set if its last update came from a checkout that this one has not seen.
 	Diverged bool
+	Marks    []string // What changes of its labels and taints, in words.
+	Barred   bool     // A node of its name was removed, and this one may not join yet.
 
 	updater  *Updater
 	features *feature.List
 	want     *rootfs.FS
 	render   secrets.Render
+	marks    marks
 
 	owesManifests   bool // Its unfinished update may have applied some.
 	leavesManifests bool // A later master applies them.
@@ -45,6 +49,7 @@ func (n *Node) compare(c *compose.Config, has, want *rootfs.FS, s *state) {
 	}
 	change.MarkLockOuts(n.Items, has, want)
 	markRefusals(n.Items, c.Features, s.client)
+	n.compareMarks(has)
 	n.addInventory(s)
 
 	var touched []string
@@ -58,10 +63,26 @@ func (n *Node) compare(c *compose.Config, has, want *rootfs.FS, s *state) {
 	}
 	n.Restarts = change.Ordered(c.Features, append(n.Restarts, change.NewReaders(c, has, want).Of(touched...)...))
 	n.Moves = moves(has, want, n.Runs, touched)
-	n.Pending = n.Unfinished || slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update })
+	n.Pending = n.changesFiles() || len(n.Marks) > 0
+	_, newKubelet := minorMove([]*Node{n}, rollout.Kubelet)
+	n.Drain = newKubelet || slices.Contains(touched, feature.ContainerdConfig)
 	n.Diverged = n.Pending && diverged(n.render, n.updater.Render)
 	if !n.Pending {
 		n.want = nil // A large cluster's files need not all stay in memory.
+	}
+}
+
+func (n *Node) changesFiles() bool {
+	return n.Unfinished || slices.ContainsFunc(n.Items, func(i change.Item) bool { return i.Effect == change.Update })
+}
+
+// compareMarks leaves the node's record of them as it is while the API is down, so that a later run still sees the change.
+func (n *Node) compareMarks(has *rootfs.FS) {
+	n.marks = marks{has.Entries[feature.RegistrationFile].Data, n.want.Entries[feature.RegistrationFile].Data}
+	if objects, err := n.updater.Objects(); err != nil {
+		n.Items = slices.DeleteFunc(n.Items, func(i change.Item) bool { return i.Path == feature.RegistrationFile && i.Action == change.Modify })
+	} else if own := objects[n.Machine.Name]; own != nil {
+		_, _, n.Marks = n.marks.on(own)
 	}
 }
 
@@ -71,7 +92,7 @@ func pathItem(action change.Action, path string) change.Item {
 
 func (s *state) removals(want *rootfs.FS) (items []change.Item) {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.inventory[1:]))) {
-		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == renderFile || path == manifestsStamp {
+		if _, wanted := want.Entries[path]; wanted || want.HasFixed(path) || path == renderFile || path == manifestsStamp || path == remote.RebootChanged {
 			continue
 		}
 		if unit := rootfs.UnitOf(path); path == rootfs.UnitDir+unit && !want.Enabled[unit] {

@@ -73,7 +73,7 @@ func (u *Updater) inspect(ctx context.Context, m *plan.Machine, want *rootfs.FS)
 		case "lacks":
 			s.lacks = append(s.lacks, change.Provision{Kind: change.ProvisionKind(f[1]), Name: f[len(f)-2], Detail: last})
 		case "runs":
-			s.runs[rollout.Component(f[1])] = releaseIn(last)
+			s.runs[rollout.Component(f[1])] = rollout.ReleaseIn(last)
 		case "client":
 			s.client, _ = netip.ParseAddr(last) // Without it, the firewall goes unchecked.
 		case "unfinished":

@@ -4,8 +4,7 @@ import (
 	"embed"
 	"strings"
 
-	"github.com/firelay-project/firelay/fragments"
-	"github.com/firelay-project/firelay/internal/encode"
+	"github.com/firelay-project/firelay/internal/remote"
 )
 
 //go:embed node
@@ -14,13 +13,10 @@ var parts embed.FS
 func inspectScript() string { return joinParts("common", "inspect") + "inspect" }
 
 func applyScript() string {
-	return joinParts("common", "journal", "before", "restart", "apply") + asFunction("pods") + asFunction("trust") + "apply"
+	return joinParts("common", "journal", "before", "restart", "apply") + remote.Function("pods") + remote.Function("trust") + "apply"
 }
 
-// asFunction brings along a script that a node may lack. It runs in a shell of its own, with its own options.
-func asFunction(name string) string {
-	return name + "() { bash -c " + encode.ShellWord(embedded(fragments.FS, "files/firelay-"+name+".sh")) + " firelay-" + name + ` "$@"; }` + "\n"
-}
+func aheadScript() string { return joinParts("ahead") + remote.Function("fetch") + `ahead "$@"` }
 
 func joinParts(names ...string) string {
 	var text strings.Builder

@@ -37,6 +37,8 @@ type site struct {
 	// login holds lines of bash that run on a node before a command does, by "NODE COMMAND".
 	login   map[string]string
 	overSSH bool
+	// prefetches is off unless a test is about that, since the fake mirror has no archives.
+	prefetches bool
 }
 
 // prelude makes a wait of a second count as five minutes, so that nothing depends on the real clock.
@@ -69,6 +71,8 @@ var fakes = map[string]string{
 	"firelay-etcd": `[[ $* == *status ]] || { echo '[{"health":true}]'; exit; }
 		echo "url, id, $(cat /test/etcd-version), $(cat /test/etcd-storage || echo 3.6.0), 20 kB"`,
 	"firelay-kubectl": `case "$*" in
+		*"--raw /api/v1/nodes"*) [[ ! -e /test/api-down ]] && { cat "/test/api/${*: -1}.json" 2>/dev/null || true; } ;;
+		*"--raw /metrics") cat /test/metrics 2>/dev/null || true ;;
 		*"get configmap"*) cat /test/digest 2>/dev/null || true ;;
 		*"create configmap"*) grep -o 'digest=[^ ]*' <<<"$*" | cut -d= -f2 ;;
 		*"-f -") cat >/test/digest ;;
@@ -78,6 +82,7 @@ var fakes = map[string]string{
 	"install": `args=(); while (($#)); do if [[ $1 == -[og] ]]; then shift; else args+=("$1"); fi; shift; done; exec /test/tools/install "${args[@]}"`,
 	"stat":    `[[ $2 != *%U* ]] || set -- -c $'%a\t0\tcore\t0\tcore' "$3"; exec /test/tools/stat "$@"`,
 	"sync":    "",
+	"ctr":     "",
 }
 
 func newSite(t *testing.T, text string, files ...string) *site {
@@ -147,7 +152,7 @@ func (s *site) updater() *Updater {
 	})
 	return &Updater{
 		Cluster: rollout.Cluster{Plan: job.Plan, Judge: health.Judge{Runner: runner, Needs: job.Features.Health()}, Batch: 5, Report: func(*plan.Machine, string) {}},
-		Configs: job.Configs, Render: job.Render,
+		Configs: job.Configs, Render: job.Render, NoPrefetch: !s.prefetches,
 	}
 }
 
@@ -181,6 +186,12 @@ func (s *site) plan(names ...string) string {
 		}
 		for _, move := range n.Moves {
 			text += fmt.Sprintln(n.Machine.Name, move)
+		}
+		for _, mark := range n.Marks {
+			text += fmt.Sprintln(n.Machine.Name, mark)
+		}
+		if n.Drain {
+			text += fmt.Sprintln(n.Machine.Name, "is drained")
 		}
 		for _, item := range n.Items {
 			text += fmt.Sprintln(n.Machine.Name, item.Action, item.Path, item.Effect, item.Note)

@@ -7,11 +7,14 @@ package update
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/firelay-project/firelay/internal/change"
 	"github.com/firelay-project/firelay/internal/compose"
 	"github.com/firelay-project/firelay/internal/plan"
+	"github.com/firelay-project/firelay/internal/remote"
 	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 	"github.com/firelay-project/firelay/internal/secrets"
@@ -24,6 +27,15 @@ type Updater struct {
 	Render  secrets.Render // The one that made the configs.
 	// AllowOlder accepts a render that is older than the nodes'.
 	AllowOlder bool
+	// These leave out a part of the care before a minor upgrade.
+	AllowRemovedAPIs, NoPrefetch bool
+	// Prune deletes the Leftovers, and of the PreciousKinds only those in AlsoPrune.
+	Prune     bool
+	AlsoPrune []string
+
+	// What Inspect has found, beside the nodes.
+	Upgrade   Upgrade
+	Leftovers []remote.Object
 }
 
 func (u *Updater) rollout() rollout.Rollout[*Node] {
@@ -42,11 +54,70 @@ func (u *Updater) Inspect(ctx context.Context, selected []*plan.Machine) ([]*Nod
 	if !u.Plan.SelfHosted() { // There, the manifests are the control plane, and the first master must try them.
 		leaveManifestsToTheLast(nodes)
 	}
-	return nodes, nil
+	if u.Upgrade, err = u.planUpgrade(ctx, nodes, slices.Concat(nodes, others)); err != nil {
+		return nil, err
+	}
+	return nodes, u.inspectCluster(ctx, nodes)
+}
+
+// inspectCluster finds what is to do through the API, if that answers.
+func (u *Updater) inspectCluster(ctx context.Context, nodes []*Node) error {
+	_, down := u.Objects()
+	masters := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return !n.Machine.IsMaster() })
+	switch {
+	case u.Prune && down != nil:
+		return fmt.Errorf("--prune needs the API: %w", down)
+	case u.Prune && len(masters) < len(u.Plan.Masters):
+		return errors.New("--prune needs every master, since one that keeps its old manifests could apply them again")
+	case down != nil:
+		return nil
+	}
+	barred, err := u.API().Barred(ctx)
+	for _, n := range nodes {
+		n.Barred = slices.Contains(barred, n.Machine.Name)
+	}
+	if err == nil && len(masters) > 0 {
+		u.Leftovers, err = u.findLeftovers(ctx, masters)
+	}
+	if err != nil && !u.Force {
+		return fmt.Errorf("asking the API: %w", err)
+	}
+	return nil
+}
+
+// HasWork reports whether Apply would do anything.
+func (u *Updater) HasWork(nodes []*Node) bool {
+	return slices.ContainsFunc(nodes, func(n *Node) bool { return n.HasWork() || n.Barred }) || slices.ContainsFunc(u.Leftovers, u.Prunes)
 }
 
 // Apply carries out what Inspect returned, and stops at the first failure. The caller holds the lock.
-func (u *Updater) Apply(ctx context.Context, nodes []*Node) error { return u.rollout().Run(ctx, nodes) }
+func (u *Updater) Apply(ctx context.Context, nodes []*Node) error {
+	if err := u.prepareUpgrade(ctx); err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if !n.Barred {
+			continue
+		} else if err := u.API().Bar(ctx, false, n.Machine.Name); err != nil {
+			return fmt.Errorf("letting %s join: %w", n.Machine.Name, err)
+		}
+		u.Report(n.Machine, "may join again")
+	}
+	if len(u.Leftovers) > 0 { // Before the files that show them go.
+		if err := u.API().NoteLeftovers(ctx, u.Leftovers); err != nil {
+			return fmt.Errorf("noting the objects that have left the manifests: %w", err)
+		}
+	}
+	if err := u.rollout().Run(ctx, nodes); err != nil {
+		return err
+	}
+	return u.prune(ctx)
+}
+
+// Compare returns what an update would do to one node, whatever the others are like.
+func (u *Updater) Compare(ctx context.Context, m *plan.Machine) (*Node, error) {
+	return u.look(ctx, m, true)
+}
 
 // look compares a selected node with its config. Of another it learns only what it runs.
 func (u *Updater) look(ctx context.Context, m *plan.Machine, selected bool) (*Node, error) {

@@ -3,24 +3,11 @@ package update
 import (
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/rollout"
 	"github.com/firelay-project/firelay/internal/rootfs"
 )
-
-// A release starts a tag or a folder of a URL, or stands in a program's own words. An address does not count.
-var releaseForm = regexp.MustCompile(`(?:[: ]v?|[/"]v)(\d{1,3})\.(\d{1,3})\.(\d{1,3})`)
-
-func releaseIn(text string) (r rollout.Release) {
-	for _, match := range releaseForm.FindAllStringSubmatch(text, -1) { // The last one counts.
-		for i := range r {
-			r[i], _ = strconv.Atoi(match[i+1]) // They are digits.
-		}
-	}
-	return r
-}
 
 var imageLine = regexp.MustCompile(`(?m)^ *image: (.*)`)
 
@@ -52,7 +39,7 @@ func declared(fs *rootfs.FS, c rollout.Component) (source, path string) {
 func running(has *rootfs.FS, said map[rollout.Component]rollout.Release) map[rollout.Component]rollout.Release {
 	for c, release := range said {
 		if source, _ := declared(has, c); !release.Known() {
-			said[c] = releaseIn(source)
+			said[c] = rollout.ReleaseIn(source)
 		}
 	}
 	return said
@@ -63,8 +50,8 @@ func moves(has, want *rootfs.FS, runs map[rollout.Component]rollout.Release, tou
 		was, _ := declared(has, c)
 		is, path := declared(want, c)
 		from, isHere := runs[c]
-		to := releaseIn(is)
-		if isHere && was != is && slices.Contains(touched, path) && (!to.Known() || to != from && to != releaseIn(was)) {
+		to := rollout.ReleaseIn(is)
+		if isHere && was != is && slices.Contains(touched, path) && (!to.Known() || to != from && to != rollout.ReleaseIn(was)) {
 			list = append(list, rollout.Move{Component: c, From: from, To: to})
 		}
 	}
