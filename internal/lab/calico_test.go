@@ -142,6 +142,7 @@ pki: {vault: {mounts: {kubernetes: k8s, frontProxy: proxy, etcd: etcd, calico: c
 	defer c.explainOnFailure(t)
 	c.mirror.ownOnly = true
 	startVault(t, c, "k8s", "proxy", "etcd", "calico")
+	c.allowSSH(t)
 	c.up(t, "m1", "m2", "m3", "w1")
 	m1, w1 := c.node("m1"), c.node("w1")
 	check(t, gives(m1.run("ls /etc/kubernetes/pki | grep -cx ca.key; openssl x509 -noout -issuer -in /etc/kubernetes/pki/apiserver.crt"))("0\n", "vault k8s"))
@@ -159,4 +160,13 @@ pki: {vault: {mounts: {kubernetes: k8s, frontProxy: proxy, etcd: etcd, calico: c
 	check(t, gives(w1.run(asCalico+"6666/version"))("etcdserver"))
 	check(t, refused(w1.run(asCalico+"2379/version"))("alert"))
 	check(t, refused(w1.run(asCalico+"6667/members"))("curl: ("))
+
+	const calicoctl = "firelay-etcd --cluster calico-etcd ctl "
+	must(m1.run(calicoctl + "put /calico/kept yes"))(t)
+	must(c.firelay("etcd", "snapshot", "--cluster=calico-etcd", "calico.db"))(t)
+	must(m1.run(calicoctl + "del /calico/kept"))(t)
+	check(t, refused(c.firelay("etcd", "restore", "calico.db", "--yes"))("pass --cluster calico-etcd"))
+	must(c.firelay("etcd", "restore", "--cluster=calico-etcd", "calico.db", "--yes"))(t)
+	check(t, gives(c.node("m3").run(calicoctl+"get /calico/kept"))("yes"))
+	check(t, gives(c.firelay("status", "--wait=5m"))("calico-etcd has a quorum", "Healthy."))
 }

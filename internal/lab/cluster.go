@@ -136,6 +136,27 @@ func (c *cluster) firelay(args ...string) (string, error) {
 	return run(20*time.Minute, c.dir, c.command(append([]string{c.program}, args...)...)...)
 }
 
+// startFirelay runs it beside the test.
+func (c *cluster) startFirelay(t *testing.T, args ...string) *daemon {
+	t.Helper()
+	return startDaemon(t, c.command(slices.Concat([]string{c.program, "-f", c.path("cluster.yaml")}, args)...)...)
+}
+
+// rebooting runs a command that reboots containers, and plays their firmware. It returns all that was printed.
+func (c *cluster) rebooting(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	d := c.startFirelay(t, args...)
+	for ; !d.hasEnded(); time.Sleep(200 * time.Millisecond) {
+		for _, n := range c.nodes {
+			n.hardware.(*container).comeBack(t)
+		}
+	}
+	if t.Log(d.log()); !d.ProcessState.Success() {
+		return d.log(), fmt.Errorf("%s: %s\n%s", args, d.ProcessState, d.log())
+	}
+	return d.log(), nil
+}
+
 // render stocks the mirror, pins its checksums and renders, as at a closed site.
 func (c *cluster) render(t *testing.T) {
 	t.Helper()
@@ -249,4 +270,11 @@ func (c *cluster) allowSSH(t *testing.T) {
 	c.env = append(c.env, "SSH_AUTH_SOCK="+socket)
 	eventually(t, "the ssh agent", func() error { return runAll(c.command("ssh-add", key)) })
 	c.edit(t, fmt.Sprintf("ssh: {authorizedKeys: [%q]}", must(os.ReadFile(key+".pub"))(t)))
+}
+
+// dropNodes takes nodes out of the cluster file.
+func (c *cluster) dropNodes(t *testing.T, names ...string) {
+	t.Helper()
+	c.file["nodes"] = slices.DeleteFunc(c.file["nodes"].([]any), func(n any) bool { return slices.Contains(names, n.(settings)["name"].(string)) })
+	c.edit(t, "{}")
 }

@@ -94,6 +94,15 @@ func (c *container) reboot(t *testing.T) {
 	case <-time.After(patience):
 		t.Fatalf("%s did not shut down", c.node.name)
 	}
+	c.comeBack(t)
+}
+
+// comeBack starts a node again that has shut down.
+func (c *container) comeBack(t *testing.T) {
+	t.Helper()
+	if c.nspawn == nil || !c.nspawn.hasEnded() {
+		return
+	}
 	c.init = ""
 	c.powerOff(t)
 	c.powerOn(t)

@@ -59,7 +59,11 @@ func (m *mirror) serveFile(w http.ResponseWriter, r *http.Request) {
 	a, corrupt, ok := m.find(func(a artifact.Artifact) bool {
 		return a.Kind == artifact.Download && (asked == a.Path || asked == a.Path+".sha256" || asked == path.Dir(a.Path)+"/SHA256SUMS")
 	})
-	switch file := downloads[a.Name]; {
+	file := downloads[a.Name]
+	if strings.Contains(a.Source, olderVersion) {
+		file = olderDownloads[a.Name]
+	}
+	switch {
 	case !ok:
 		m.refuse(w, r)
 	case asked == a.Path && corrupt && a.Name == "kubelet":
@@ -111,6 +115,8 @@ func (m *mirror) serveImage(w http.ResponseWriter, r *http.Request) {
 func (m *mirror) imageOf(a artifact.Artifact) (store imageStore, manifest digest.Digest) {
 	if manifest = publishedImages.manifests[a.Source]; manifest != "" && !m.ownOnly {
 		return publishedImages, manifest
+	} else if strings.HasSuffix(a.Source, olderVersion) {
+		return olderImages, olderImages.manifests[a.Name]
 	}
 	return ownImages, ownImages.manifests[a.Name]
 }

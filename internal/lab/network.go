@@ -139,6 +139,15 @@ func (d *daemon) kill() {
 	<-d.ended
 }
 
+func (d *daemon) hasEnded() bool {
+	select {
+	case <-d.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 func (d *daemon) log() string {
 	text, _ := os.ReadFile(d.logPath) // A missing log is an empty one.
 	return string(text)

@@ -22,9 +22,10 @@ type recipe struct {
 	user     string
 }
 
-func recipes() map[string]recipe {
+// recipes takes the folder with Kubernetes' programs.
+func recipes(kubernetes string) map[string]recipe {
 	kube := func(name string, fromRoot ...string) recipe {
-		return recipe{programs: map[string]string{"/usr/local/bin/" + name: conda(name)}, fromRoot: append(fromRoot, "/lib64/ld-linux-x86-64.so.2")}
+		return recipe{programs: map[string]string{"/usr/local/bin/" + name: filepath.Join(kubernetes, "bin", name)}, fromRoot: append(fromRoot, "/lib64/ld-linux-x86-64.so.2")}
 	}
 	standIn := func(paths ...string) recipe {
 		r := recipe{command: paths[0], programs: map[string]string{}}
@@ -59,8 +60,8 @@ func recipes() map[string]recipe {
 }
 
 func makeImages() (err error) {
-	for name, r := range recipes() {
-		err = errors.Join(err, r.build(name))
+	for name, r := range recipes(condaDir) {
+		err = errors.Join(err, r.build(ownImages, name))
 	}
 	return err
 }
@@ -84,8 +85,8 @@ func copyFromRoot(dir string, paths ...string) error {
 	return err
 }
 
-func (r recipe) build(name string) error {
-	dir := filepath.Join(ownImages.dir, name)
+func (r recipe) build(store imageStore, name string) error {
+	dir := filepath.Join(store.dir, name)
 	err := os.MkdirAll(dir, 0o755)
 	for path, source := range r.programs {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(dir+path), 0o755), runAll([]string{"cp", "-L", source, dir + path}))
@@ -98,5 +99,5 @@ func (r recipe) build(name string) error {
 	}
 	// The Go settings are those of the nodes, in testdata/usr/lib/systemd/system.conf.d.
 	env := []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "GOMAXPROCS=1", "GOGC=300"}
-	return ownImages.add(name, dir+".tar", oci.ImageConfig{Entrypoint: strings.Fields(r.command), User: r.user, Env: env})
+	return store.add(name, dir+".tar", oci.ImageConfig{Entrypoint: strings.Fields(r.command), User: r.user, Env: env})
 }

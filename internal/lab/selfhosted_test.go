@@ -59,6 +59,19 @@ roles: {master: {fragments: [held.bu]}}`, etcd)+nodeList(false, masters...))
 	} else {
 		s.step("renew and update", selfHostedUpdate)
 	}
+	s.step("blank machines are restored", func(t *testing.T, c *cluster) {
+		check(t, c.store("before-the-loss"))
+		must(c.firelay("etcd", "snapshot", "saved.db"))(t)
+		c.scrap(t)
+		for _, name := range masters {
+			check(t, os.WriteFile(c.install(t, name, "ignition/"+name+".ign").root+"/etc/lab-go", nil, 0o644))
+		}
+		powerOn(t, c.nodes)
+		c.awaitSSH(t, masters...)
+		must(c.firelay("etcd", "restore", "saved.db", "--yes"))(t)
+		check(t, c.has("before-the-loss"))
+		waitHandedOver(t, c)
+	})
 }
 
 // heldBootstrap keeps the self-hosted pods from being made until the test is ready for them.

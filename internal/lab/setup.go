@@ -95,6 +95,10 @@ func unpackPackage(dir, suite, name, pattern string) error {
 		[]string{"sh", "-ec", `cd "$1" && dpkg-deb -x var/cache/apt/archives/$2.deb unpacked && rm -r var`, "-", dir, pattern})
 }
 
+func installFromConda(dir string, packages ...string) error {
+	return once(dir, append([]string{"micromamba", "create", "-y", "-q", "-p", dir, "-c", "conda-forge"}, packages...))
+}
+
 // setUp installs and builds what is missing.
 func setUp() error {
 	if _, err := exec.LookPath("micromamba"); err != nil {
@@ -109,7 +113,7 @@ func setUp() error {
 		return errors.Join(
 			bootstrapRoot(baseRoot, rootPackages),
 			unpackPackage(kernelDir, "bookworm", kernelPackage, "linux-image-[0-9]*"),
-			once(condaDir, append([]string{"micromamba", "create", "-y", "-q", "-p", condaDir, "-c", "conda-forge"}, condaPackages...)))
+			installFromConda(condaDir, condaPackages...))
 	})
 	if err := group.Wait(); err != nil {
 		return err

@@ -52,7 +52,7 @@ systemd:
 func TestSiteServices(t *testing.T) {
 	check(t, installHostPackages("tinyproxy-bin"))
 	check(t, runAll(goBuild("tools/metrics-server", "metrics-server", "-ldflags=-s", "sigs.k8s.io/metrics-server/cmd/metrics-server")))
-	check(t, recipe{command: "/metrics-server", user: "65534", programs: map[string]string{"/metrics-server": tool("metrics-server")}}.build("metrics-server"))
+	check(t, recipe{command: "/metrics-server", user: "65534", programs: map[string]string{"/metrics-server": tool("metrics-server")}}.build(ownImages, "metrics-server"))
 	queue(t, mediumLane) // Only now, since other scenarios read the lab's images.
 
 	c := newCluster(t, closedSite+nodeList(false, "m1", "m2", "w1"))

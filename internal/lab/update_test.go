@@ -33,7 +33,7 @@ func addon(value string) string {
 // startUpdate runs firelay update beside the test.
 func (c *cluster) startUpdate(t *testing.T, args ...string) *daemon {
 	t.Helper()
-	return startDaemon(t, c.command(append([]string{c.program, "update", "--yes", "-f", c.path("cluster.yaml")}, args...)...)...)
+	return c.startFirelay(t, append([]string{"update", "--yes"}, args...)...)
 }
 
 // gate holds the next start of a unit until open is called. reached waits for that start.

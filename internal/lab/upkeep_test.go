@@ -125,13 +125,7 @@ func snapshotRestores(t *testing.T, c *cluster) {
 	}
 	must(c.kubectl("delete", "configmap", "deleted-by-mistake"))(t)
 	check(t, refused(m1.run("firelay-etcd restore "+saved[1]))("etcd is running"))
-	for _, m := range c.masters() {
-		check(t, runAll([]string{"cp", m1.root + saved[1], m.root + "/home/core/snapshot.db"}))
-		must(m.run("firelay-etcd stop"))(t)
-	}
-	for _, m := range c.masters() {
-		must(m.run("firelay-etcd restore /home/core/snapshot.db"))(t)
-	}
-	eventually(t, "the deleted object", func() error { return c.has("deleted-by-mistake") })
+	check(t, gives(c.firelay("etcd", "restore", m1.root+saved[1], "--yes"))("Restored."))
+	check(t, c.has("deleted-by-mistake"))
 	c.waitReady(t)
 }

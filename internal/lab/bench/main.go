@@ -32,7 +32,7 @@ func main() {
 	b := &bench{dir: dir, firelay: filepath.Join(dir, "firelay")}
 	fmt.Printf("%s, %d cores\n", runtime.Version(), runtime.NumCPU())
 	if _, err = measure("../..", nil, "go", "build", "-o", b.firelay, "./cmd/firelay"); err == nil {
-		err = errors.Join(b.render(), b.limits(), b.serve())
+		err = errors.Join(b.render(), b.limits(), b.serve(), b.operate())
 	}
 	if len(b.missed) > 0 {
 		err = errors.Join(err, fmt.Errorf("missed: %s", strings.Join(b.missed, "; ")))
