@@ -28,8 +28,8 @@ func TestSnapshotsOfAnEmptyClusterPushOutNoOthers(t *testing.T) {
 		n.Write("/var/lib/etcd-snapshots/202601"+day+"T000000.123Z.db", "")
 		n.Must("/opt/bin/firelay-s3 send")
 	}
-	want := append(kept, "20260105T000000Z-bbbbbbbb-m1.db", "20260106T000000Z-bbbbbbbb-m1.db")
-	if got := n.Must("/opt/bin/firelay-s3 list"); got != strings.Join(want, "\n")+"\n" || !n.Has("/test/store/notes.txt") {
+	kept = append(kept, "20260105T000000Z-bbbbbbbb-m1.db", "20260106T000000Z-bbbbbbbb-m1.db")
+	if got := n.Must("/opt/bin/firelay-s3 list"); got != strings.Join(kept, "\n")+"\n" || !n.Has("/test/store/notes.txt") {
 		t.Errorf("the store has:\n%s", got)
 	}
 }

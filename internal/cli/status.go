@@ -44,7 +44,8 @@ func (a *app) statusCommand() *cobra.Command {
 		report, err := o.awaitHealth(ctx, e, chosen, network, time.Now().Add(time.Duration(wait.Duration)))
 		if err != nil {
 			return err
-		} else if *asJSON {
+		}
+		if *asJSON {
 			err = printJSON(a.terminal, report)
 		} else {
 			err = writeStatus(a.out, report)

@@ -109,7 +109,9 @@ func olderCluster(t *testing.T, keys string) *cluster {
 	eventually(t, "the shop", func() error { return c.podsReady("default", "app=shop", 2) })
 	check(t, gives(c.firelay("status", "--wait=5m"))(olderVersion, "Healthy."))
 	c.edit(t, "kubernetes: {version: v1.34.3}")
+	older := c.mirror.listed
 	c.render(t)
+	c.mirror.set(func() { c.mirror.listed = append(c.mirror.listed, older...) }) // A drain starts old pods on other nodes.
 	return c
 }
 

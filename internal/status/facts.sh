@@ -7,7 +7,7 @@ one_line() { tr '\t\n' '  '; }
 disks() {
   local path
   for path in /etc /opt /var /var/log /var/lib/{etcd,calico-etcd,kubelet,containerd}; do
-    [[ ! -d $path ]] || printf 'disk\t%s\t%s\n' "$(stat -Lc %m $path)" "$(stat -fc '%a %b %d %c' $path)"
+    [[ ! -d $path ]] || printf 'disk\t%s\t%s\n' "$(stat -Lc %m "$path")" "$(stat -fc '%a %b %d %c' "$path")"
   done | sort -u
 }
 
@@ -44,7 +44,7 @@ units() {
 # The kubelet tries again every five minutes. An image that has come since is no cause.
 failed_pull() {
   local said image
-  said=$(journalctl -b -q -o cat --since=-6min _SYSTEMD_UNIT=kubelet.service | grep -F 'failed to pull and unpack image' | tail -n 1 | tr -d '\\')
+  said=$(journalctl -b -q -o cat --since=-6min _SYSTEMD_UNIT=kubelet.service | grep -F 'failed to pull and unpack image' | tail -n 1 | sed 's/[\]//g')
   image=${said##*unpack image \"}
   [[ -z $said || $(timeout 5 ctr -n k8s.io images check -q "name==${image%%\"*}") ]] || printf 'pull\t%s\n' "$(one_line <<<"$said")"
 }

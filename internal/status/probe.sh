@@ -2,6 +2,7 @@
 # Probes the network from this node's own namespace and from that of its netcheck pod, all at once.
 # Reads a line for each probe: its number, host or pod, and its kind with an address. Prints those that fail.
 # The function pods is firelay-pods, and $1 is a DNS query in base64.
+# shellcheck disable=SC2154 # fields sets it.
 query=$1
 pod=$(pods netcheck | head -n 1)
 

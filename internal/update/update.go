@@ -69,9 +69,13 @@ func (u *Updater) inspectCluster(ctx context.Context, nodes []*Node) error {
 		return fmt.Errorf("--prune needs the API: %w", down)
 	case u.Prune && len(masters) < len(u.Plan.Masters):
 		return errors.New("--prune needs every master, since one that keeps its old manifests could apply them again")
-	case down != nil:
-		return nil
+	case down == nil:
+		return u.askCluster(ctx, nodes, masters)
 	}
+	return nil
+}
+
+func (u *Updater) askCluster(ctx context.Context, nodes, masters []*Node) error {
 	barred, err := u.API().Barred(ctx)
 	for _, n := range nodes {
 		n.Barred = slices.Contains(barred, n.Machine.Name)

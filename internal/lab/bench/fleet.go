@@ -90,7 +90,7 @@ var (
 
 // A call that goes wrong here fails the command that is being timed.
 func (f *fleet) runSession(node string, session ssh.Channel, requests <-chan *ssh.Request) {
-	defer session.Close()
+	defer func() { _ = session.Close() }()
 	for request := range requests {
 		var exec struct{ Line string }
 		if _ = request.Reply(true, nil); request.Type != "exec" || ssh.Unmarshal(request.Payload, &exec) != nil {

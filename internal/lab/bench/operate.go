@@ -29,11 +29,10 @@ func (b *bench) operate() error {
 	if err := errors.Join(err, sshErr); err != nil {
 		return err
 	}
-	nodes, err := startFleet(dir)
+	nodes, err := startFleet(dir) // It ends with the program.
 	if err != nil {
 		return err
 	}
-	defer nodes.Close()
 	wrapper := filepath.Join(b.dir, "ssh")
 	_, err = measure(dir, nil, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", wrapper+".key")
 	if err := errors.Join(err, os.WriteFile(wrapper, fmt.Appendf(nil, sshWrapper, ssh, nodes.port()), 0o755)); err != nil {
