@@ -35,7 +35,8 @@ func recipes(kubernetes string) map[string]recipe {
 		return r
 	}
 	// iptables loads its matches as they are needed, and the one named statistic loads libm.
-	netfilter := []string{"/usr/sbin/nft", "/usr/sbin/conntrack", "/usr/lib/x86_64-linux-gnu/xtables", "/lib/x86_64-linux-gnu/libm.so.6"}
+	// Without the names of protocols, a kube-proxy that restarts takes its own nftables entries for stale, and deletes them.
+	netfilter := []string{"/usr/sbin/nft", "/etc/protocols", "/usr/sbin/conntrack", "/usr/lib/x86_64-linux-gnu/xtables", "/lib/x86_64-linux-gnu/libm.so.6"}
 	for _, name := range []string{"iptables", "ip6tables"} {
 		netfilter = append(netfilter, "/usr/sbin/"+name, "/usr/sbin/"+name+"-save", "/usr/sbin/"+name+"-restore")
 	}

@@ -185,7 +185,7 @@ func (c *cluster) callThroughout(t *testing.T) (finish func()) {
 		t.Logf("%d calls and %d writes", counts[0], counts[1])
 		stored := strings.Count(must(c.kubectl("get", "configmaps", "-o", "name"))(t), fmt.Sprintf("order-%d-", run))
 		if err := errors.Join(failures[:]...); err != nil || stored != written {
-			t.Errorf("%d of %d writes are stored; these failed:\n%v", stored, written, err)
+			t.Errorf("%d of %d writes are stored; these failed:\n%.2000v", stored, written, err)
 		}
 	}
 }
