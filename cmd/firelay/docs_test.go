@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"filippo.io/age"
+	"github.com/spf13/cobra"
 	"gopkg.in/yaml.v3"
 
 	"github.com/firelay-project/firelay/internal/cli"
@@ -119,8 +120,10 @@ func overlay(below, above map[string]any) map[string]any {
 	return below
 }
 
-// needNetwork lists the commands that are only parsed here. The lab runs them.
-var needNetwork = []string{"firelay serve", "firelay update", "firelay artifacts pin", "firelay status", "firelay support", "firelay reboot", "firelay os", "firelay remove", "firelay etcd"}
+// needsNetwork picks the commands that are only parsed here. The lab runs them. All that go to nodes have --timeout.
+func needsNetwork(cmd *cobra.Command) bool {
+	return cmd.Flags().Lookup("timeout") != nil || slices.Contains([]string{"firelay serve", "firelay artifacts pin"}, cmd.CommandPath())
+}
 
 func (r *reader) run(line string, parseOnly bool) string {
 	line, _, _ = strings.Cut(line, "#")
@@ -132,7 +135,7 @@ func (r *reader) run(line string, parseOnly bool) string {
 	cmd, args, err := cli.Root().Find(words[1:])
 	tc.Check(r.t, err)
 	tc.Check(r.t, cmd.ParseFlags(args))
-	if tc.Check(r.t, cmd.ValidateArgs(cmd.Flags().Args())); parseOnly || slices.Contains(needNetwork, cmd.CommandPath()) {
+	if tc.Check(r.t, cmd.ValidateArgs(cmd.Flags().Args())); parseOnly || needsNetwork(cmd) {
 		return ""
 	}
 	output, err := command(r.Cluster, words...).CombinedOutput()

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -63,6 +64,13 @@ func (r *reading) file(name string, data []byte) {
 		}
 	case extension == ".env" && path.Base(name) != "calico.env": // ctr takes each line of that one as it is.
 		r.environment(name, data)
+	case extension == ".curl": // Its quotes are read as Go's are. The lab has the real curl.
+		for line := range strings.Lines(string(data)) {
+			option, quoted, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " = ")
+			value, err := strconv.Unquote(quoted)
+			tc.Check(r.t, err)
+			r.add(name+"/"+option, value)
+		}
 	case path.Base(name) == "cloud.conf":
 		r.cloudConf(name, data)
 	default:

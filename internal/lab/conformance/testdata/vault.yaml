@@ -1,6 +1,7 @@
 version: 1
 name: vault
 kubernetes: {version: v1.34.3, cloudProvider: external}
+etcd: {backup: {s3: {url: "https://s3/a", region: a, accessKey: a, secretKey: a}}}
 network: {calico: {datastore: etcd}}
 pki:
   vault:
