@@ -41,6 +41,9 @@ func (x *examination) judgeNode(n *examined) {
 	}
 	x.judgeMachine(n)
 	x.judgeUpkeep(n)
+	if n.busy { // Its units may be stopped on purpose.
+		return
+	}
 	known := len(x.report.Problems)
 	for _, judge := range []func(*examined){x.judgeUnits, x.judgeServers, x.judgeObject, x.judgeManifests} {
 		if judge(n); len(x.report.Problems) > known {
@@ -96,7 +99,7 @@ func (x *examination) judgeUpkeep(n *examined) {
 	}
 	switch {
 	case n.busy:
-		x.note(n.Name, "firelay status --wait 10m", "it is being changed")
+		x.problem(n, "firelay status --wait 10m", "a command of firelay is changing it")
 	case n.drift.Unfinished:
 		x.problem(n, "firelay update", "an update was cut short here")
 	case ours:

@@ -6,11 +6,20 @@ own_units() {
   for unit; do [[ ! -e /etc/systemd/system/$unit ]] || echo "$unit"; done
 }
 
+ctr() { timeout 20 ctr -n k8s.io "$@" </dev/null; }
+
+# containerd itself clears up after a task that is killed. Deleting one by force can wait for ever.
 end_containers() {
-  local task
+  local running task
   systemctl is-active --quiet containerd.service || return 0
-  for task in $(ctr -n k8s.io tasks list -q); do tick && ctr -n k8s.io tasks delete --force "$task" &>/dev/null; done
-  [[ -z $(ctr -n k8s.io tasks list -q) ]] || { echo "some containers do not end" >&2 && false; }
+  for _ in {1..30}; do
+    running=$(ctr tasks list | awk '$3 == "RUNNING" {print $1}') || return
+    [[ $running ]] || return 0
+    for task in $running; do ctr tasks kill --signal KILL "$task" &>/dev/null; done
+    sleep 1
+  done
+  echo "some containers do not end: $running" >&2
+  return 1
 }
 
 # The bridge goes too: it has an address in the node's pod range, which a restore may change.
