@@ -140,7 +140,7 @@ func TestProblems(t *testing.T) {
 		{"node in the service range", withNodes("", "- {name: a, role: worker, ip: 10.3.0.5}"), `8:31: nodes[2].ip: 10.3.0.5 of "a" is inside network.serviceCIDR 10.3.0.0/24 (the default)`},
 		{"ranges overlap", withNodes("network: {podCIDR: 10.0.0.0/8}"), "4:10: network.serviceCIDR: network.serviceCIDR 10.3.0.0/24 (the default) overlaps network.podCIDR 10.0.0.0/8"},
 		{"too few pod blocks", withNodes("network: {plugin: flannel, podCIDR: 10.2.0.0/18}\npools: [{name: p, maxSize: 30}]", workers(41)), "4:37: network.podCIDR: 73 nodes need more than the 64 blocks"},
-		{"role label", withNodes("", "- {name: a, role: worker, labels: {node-role.kubernetes.io/master: x}}"), "8:64: nodes[2].labels.node-role.kubernetes.io/master: a kubelet may not give itself this label, and would not start; remove it, and run `kubectl label node"},
+		{"role label", withNodes("", "- {name: a, role: worker, labels: {node-role.kubernetes.io/master: x}}"), "8:68: nodes[2].labels.node-role.kubernetes.io/master: a kubelet may not give itself this label, and would not start; remove it, and run `kubectl label node"},
 		{"removed flag", strings.Replace(withNodes(""), "1.34.3", "1.35.0, kubelet: {extraArgs: {pod-infra-container-image: x}}", 1), "3:80: kubernetes.kubelet.extraArgs.pod-infra-container-image: Kubernetes 1.35 has no"},
 		{"misspelt setting", withKubernetes("kubelet: {config: {maxPod: 5}}"), `3:50: warning: kubernetes.kubelet.config.maxPod: Kubernetes 1.34 does not know this key, and ignores it; did you mean "maxPods"?`},
 		{"misspelt setting in a list", withKubernetes("scheduler: {config: {profiles: [{schedulrName: a}]}}"), `3:64: kubernetes.scheduler.config.profiles[0].schedulrName: Kubernetes 1.34 does not know`},
