@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/firelay-project/firelay/internal/feature"
 	"github.com/firelay-project/firelay/internal/health"
 	"github.com/firelay-project/firelay/internal/plan"
 	"github.com/firelay-project/firelay/internal/rollout"
@@ -39,7 +38,7 @@ func (r *Remover) rollout() rollout.Rollout[*Removal] {
 func (r *Remover) look(ctx context.Context, m *plan.Machine, selected bool) (*Removal, error) {
 	step := &Removal{State: rollout.State{Machine: m, Pending: selected, Drain: true}, remover: r}
 	if m.Pool {
-		step.Silent = fmt.Errorf("it is of the pool %s", r.Object(m).Labels[feature.PoolLabel])
+		step.Silent = errors.New("it is of a pool")
 	} else if selected {
 		step.Silent = r.onItself(ctx, m, "identify", "")
 	}

@@ -107,3 +107,9 @@ func TestARemovalLeavesAnotherMachineAtThatAddressAlone(t *testing.T) {
 		tc.Contains(t, fmt.Sprint(step.Silent), want)
 	}
 }
+
+func TestAPoolsNodeMayHaveGoneSinceItWasNamed(t *testing.T) {
+	step, err := (&Remover{Cluster: &rollout.Cluster{}}).look(t.Context(), &plan.Machine{Pool: true}, true)
+	tc.Check(t, err)
+	tc.Contains(t, fmt.Sprint(step.Silent), "of a pool")
+}
