@@ -48,7 +48,7 @@ func (a *app) osCommand() *cobra.Command {
 		Use:   "upgrade [NODE...] --to VERSION",
 		Short: "Take nodes to a release of Flatcar or Fedora CoreOS",
 		Long: "Have each node's own updater stage the release, and then reboot it as reboot does. It stops at the first\n" +
-			"node that comes back on another release. A Flatcar node no longer follows its channel afterwards.",
+			"node that comes back on another release. Afterwards a Flatcar node follows no channel.",
 		Example: "  firelay os upgrade --to 4593.2.5\n  firelay os upgrade w1 --to 4593.2.5 --dry-run",
 	}
 	a.operation(cmd, r.Cluster, bootPatience, func(ctx context.Context, o *operation, names []string) error {

@@ -61,7 +61,7 @@ func (u *Updater) planUpgrade(ctx context.Context, nodes, all []*Node) (up Upgra
 	return up, err
 }
 
-// checkRemovedAPIs asks each API server that has yet to move, since each knows only of its own clients.
+// checkRemovedAPIs asks every API server, since each knows only of its own clients.
 func (u *Updater) checkRemovedAPIs(ctx context.Context, move rollout.Move) error {
 	const advice = "nothing was changed; to go on regardless, pass --allow-removed-apis"
 	removed := map[string]bool{}
