@@ -33,7 +33,7 @@ type operation struct {
 	folder                 string // For this call alone.
 }
 
-// operation gives a command its --timeout. run gets the cluster file loaded, and the nodes within reach.
+// operation gives a command its --timeout, and a folder that lasts for the call.
 func (a *app) operation(cmd *cobra.Command, cluster *rollout.Cluster, timeout time.Duration, run func(context.Context, *operation, []string) error) *operation {
 	o := &operation{app: a, cluster: cluster, timeout: duration{config.Duration(timeout)}}
 	cluster.Batch, cluster.Report = 1, func(m *plan.Machine, event string) { a.sayf("%s: %s", m.Name, event) }
